@@ -11,7 +11,7 @@ import java.util.List;
  * @param spec as it now stands: completed from its image, or resized
  * @param specDigest tells a repeated request from a conflict, after the environment is erased too;
  *     empty for a tombstone
- * @param owner the uid that may read and stop the container, beside root
+ * @param owner the uid that asked, whose images and credentials it uses
  * @param underPolicy whether it came through a site's Temporal
  */
 public record Admission(

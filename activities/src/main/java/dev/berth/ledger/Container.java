@@ -88,6 +88,14 @@ public record Container(
     return admission.spec();
   }
 
+  /**
+   * The uid that may read, enter and stop it, beside root. A job that root starts for a user is
+   * that user's, but a shared pool's member serves everyone and stays root's.
+   */
+  public int owner() {
+    return admission.owner() == 0 && !isShared() ? admission.user().uid() : admission.owner();
+  }
+
   public Role role() {
     return warmth != null ? Role.MEMBER : claim != null ? Role.CLAIM : Role.JOB;
   }

@@ -43,7 +43,7 @@ public final class LedgerFile {
   public record Filter(@Nullable Integer owner, @Nullable String name, @Nullable String idPrefix) {
     boolean selects(Container container) {
       return container.state() == State.GONE
-          && (owner == null || owner == container.admission().owner())
+          && (owner == null || owner == container.owner())
           && (name == null || name.equals(container.spec().name()))
           && (idPrefix == null || container.id().startsWith(idPrefix));
     }
@@ -147,7 +147,7 @@ public final class LedgerFile {
         """,
         container.id(),
         container.spec().name(),
-        container.admission().owner(),
+        container.owner(),
         goneAt == null ? null : goneAt.toEpochMilli(),
         goneAt == null ? 0 : logBytes.applyAsLong(container.id()),
         Json.bytes(container));

@@ -67,6 +67,8 @@ public final class Libc {
 
   public static native int geteuid();
 
+  public static native int statvfs(String path, long[] fields) throws LastErrorException;
+
   public static native long syscall(long number, long first, long second, long third, long fourth)
       throws LastErrorException;
 

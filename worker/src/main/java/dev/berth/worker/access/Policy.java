@@ -118,7 +118,7 @@ public final class Policy {
   }
 
   public static boolean owns(int uid, Container container) {
-    return uid == 0 || uid == container.admission().owner();
+    return uid == 0 || uid == container.owner();
   }
 
   public static void requireRoot(Peer caller, String action) {

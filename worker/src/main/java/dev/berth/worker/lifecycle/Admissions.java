@@ -94,7 +94,7 @@ public final class Admissions {
                       admission, steps.namesFor(spec, Role.JOB), requester.launcher())
                   : claims.apply(admission, requester);
           checkNode();
-          checkName(admission);
+          checkName(container);
           mismatch
               .apply(spec)
               .ifPresent(
@@ -176,11 +176,10 @@ public final class Admissions {
             });
   }
 
-  private void checkName(Admission admission) {
-    String name = admission.spec().name();
+  private void checkName(Container container) {
+    String name = container.spec().name();
     for (Container other : name == null ? List.<Container>of() : ledger.live()) {
-      if (Objects.equals(name, other.spec().name())
-          && other.admission().owner() == admission.owner()) {
+      if (Objects.equals(name, other.spec().name()) && other.owner() == container.owner()) {
         throw CONFLICT.because(
             "the name " + quote(String.valueOf(name)) + " is in use by " + other.id());
       }
