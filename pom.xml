@@ -37,6 +37,8 @@
     <sqlite.version>3.54.1.0</sqlite.version>
     <!-- Where tests/bin/set-up puts what it does not install. -->
     <test.tools>${maven.multiModuleProjectDirectory}/target/test-tools</test.tools>
+    <!-- The tests that set-up prepares for: quick or long. -->
+    <test.set>quick</test.set>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
 
@@ -199,6 +201,24 @@
   </build>
 
   <profiles>
+    <!-- The tests that plain "mvn verify" leaves out, and only those: see tests/pom.xml. -->
+    <profile>
+      <id>long</id>
+      <properties>
+        <test.set>long</test.set>
+        <skipITs>true</skipITs>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <skipTests>true</skipTests>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>
@@ -286,6 +306,7 @@
                 </goals>
                 <configuration>
                   <executable>tests/bin/set-up</executable>
+                  <commandlineArgs>${test.set}</commandlineArgs>
                   <skip>${skipTests}</skip>
                 </configuration>
               </execution>

@@ -32,8 +32,10 @@
   </dependencies>
 
   <properties>
-    <!-- -Done.view runs only on this machine's own cgroup layout. -->
-    <one.view>false</one.view>
+    <!-- Whether the tests run only on this machine's own cgroup layout. -->
+    <one.view>true</one.view>
+    <!-- Which tests run there, as a JUnit tag expression. -->
+    <tags>!long</tags>
     <!-- How many test hosts run at once. -->
     <hosts>2</hosts>
     <archives>cli node</archives>
@@ -71,6 +73,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <skipITs>false</skipITs>
           <forkCount>${hosts}</forkCount>
           <!-- This starts SystemdVmIT, which is by far the longest, while the other host has much to do. -->
           <runOrder>reversealphabetical</runOrder>
@@ -91,6 +94,9 @@
               <goal>integration-test</goal>
               <goal>verify</goal>
             </goals>
+            <configuration>
+              <groups>${tags}</groups>
+            </configuration>
           </execution>
           <execution>
             <id>v1</id>
@@ -126,6 +132,13 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>long</id>
+      <properties>
+        <one.view>false</one.view>
+        <tags>long</tags>
+      </properties>
+    </profile>
     <!-- The node's archive takes ten seconds to make, which a few tests would not win back. -->
     <profile>
       <id>quick</id>

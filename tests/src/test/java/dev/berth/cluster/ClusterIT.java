@@ -35,6 +35,7 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
@@ -42,6 +43,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Three nodes on one Temporal. They are costly to start, so the tests share them. */
 @OnHost
+@Tag(OnHost.LONG)
 final class ClusterIT {
   private static final Span NODE_TIMEOUT = Span.parse(System.getProperty("cluster.timeout", "10s"));
 

@@ -31,12 +31,14 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Launches, claims, stops and unkillable processes, while the worker and Temporal are killed. */
 @OnHost
+@Tag(OnHost.LONG)
 final class ChaosIT {
   private static final long SEED = Long.getLong("chaos.seed", 1);
   private static final int CONTAINERS = Integer.getInteger("chaos.containers", 40);

@@ -13,11 +13,13 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** One dead mount that catches many jobs, as a dead NFS server does. */
 @OnHost
+@Tag(OnHost.LONG)
 final class ManyStuckIT {
   private static final int STUCK = 50;
   private static final int CYCLES = Figures.STRICT ? 300 : 10;

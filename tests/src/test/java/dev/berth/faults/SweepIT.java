@@ -14,11 +14,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Leaks that are planted: doctor finds them, and the sweep removes those that it safely can. */
 @OnHost
+@Tag(OnHost.LONG)
 final class SweepIT {
   private static final int PLANTED = Figures.STRICT ? 100_000 : 2000;
 

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -45,6 +46,7 @@ final class ImageJobIT {
   private final Api api = node.api();
 
   @Test
+  @Tag(OnHost.LONG)
   void debianRunsWithAGpuAVolumeAndItsCallersAccount() throws Exception {
     Path root = Host.CHECKOUT.resolve("target/test-tools/debian-root.tar");
     assumeTrue(Files.exists(root), "debootstrap has not made a Debian root");

@@ -18,10 +18,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The bundled check for real GPUs, against stand-ins for NVML, libcuda and nvidia-smi. */
 @OnHost
+@Tag(OnHost.LONG)
 final class GpuCheckIT {
   /** Runs a command on a machine with no Java, and with none of the tools in Berth's cache. */
   private static final String BARE =

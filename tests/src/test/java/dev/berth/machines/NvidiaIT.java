@@ -32,12 +32,14 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A real node over a stand-in for an 8-GPU machine, where GPUs 4 to 7 share NVLinks. */
 @OnHost
+@Tag(OnHost.LONG)
 final class NvidiaIT {
   private static NvidiaMachine machine;
   private static StandInDriver driver;

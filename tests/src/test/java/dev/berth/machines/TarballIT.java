@@ -11,10 +11,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The tarball, unpacked outside the checkout. */
 @OnHost
+@Tag(OnHost.LONG)
 final class TarballIT {
   private static Path root;
 

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 @OnHost
 @Tag(OnHost.EVERY_VIEW)
+@Tag(OnHost.LONG)
 final class MixedLoadIT {
   @RegisterExtension static final TestNode node = new TestNode("--simulate-gpus=4");
 

@@ -21,6 +21,9 @@ public @interface OnHost {
   /** The tag of tests that run again with only v1, and with only v2. */
   String EVERY_VIEW = "every-view";
 
+  /** The tag of tests that run only with {@code -Plong}. */
+  String LONG = "long";
+
   /** Skips outside the throwaway host. */
   final class Condition implements ExecutionCondition {
     @Override

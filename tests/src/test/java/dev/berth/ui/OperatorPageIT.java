@@ -15,11 +15,13 @@ import dev.berth.testing.TestNode;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What an operator sees of a stuck destroy: in the Temporal UI, and in the metrics. */
 @OnHost
+@Tag(OnHost.LONG)
 final class OperatorPageIT {
   @RegisterExtension
   static final TestNode node =
