@@ -7,6 +7,7 @@ import dev.berth.linux.Poll;
 import dev.berth.model.BerthException;
 import dev.berth.model.State;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -60,8 +61,21 @@ public final class Ledger implements AutoCloseable {
 
   public Ledger(LedgerFile file) throws IOException {
     this.file = file;
-    file.live().forEach(container -> live.put(container.id(), container));
-    drains.putAll(file.drains());
+    try {
+      file.live().forEach(container -> live.put(container.id(), container));
+      drains.putAll(file.drains());
+    } catch (BerthException e) {
+      throw file.abandon(e);
+    }
+  }
+
+  /** The state directory, which holds the ledger's file. */
+  public Path directory() {
+    return file.directory;
+  }
+
+  public UnreadableRows unreadable() {
+    return file.unreadable;
   }
 
   /**
@@ -110,13 +124,14 @@ public final class Ledger implements AutoCloseable {
    * and outside the lock.
    */
   public Stream<Container> gone(LedgerFile.Filter filter) {
-    List<byte[]> stored;
+    List<UnreadableRows.Row> stored;
     List<Container> pending;
     synchronized (this) {
       stored = file.gone(filter);
       pending = unwritten.values().stream().filter(filter::selects).toList();
     }
-    return Stream.concat(pending.stream(), stored.stream().map(LedgerFile::parse));
+    return Stream.concat(
+        pending.stream(), stored.stream().flatMap(row -> file.unreadable.parse(row).stream()));
   }
 
   /** Runs several reads and changes with no other change between them. Nothing in it may hang. */

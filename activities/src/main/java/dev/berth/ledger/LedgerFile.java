@@ -2,13 +2,14 @@ package dev.berth.ledger;
 
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
+import dev.berth.ledger.UnreadableRows.Row;
 import dev.berth.model.BerthException;
 import dev.berth.model.Json;
 import dev.berth.model.State;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -29,6 +30,7 @@ import org.sqlite.SQLiteErrorCode;
 /** The ledger's SQLite file. Not safe for two threads: {@link Ledger} guards it. */
 public final class LedgerFile {
   private static final int FORMAT = 1;
+  private static final String ROWS = "SELECT id, name, owner, gone_at, record FROM containers";
 
   /** The file is not a ledger any more, as opposed to the disk being unwell. */
   public static final class DamagedException extends IOException {
@@ -53,6 +55,8 @@ public final class LedgerFile {
     T read(ResultSet row) throws SQLException;
   }
 
+  final Path directory;
+  final UnreadableRows unreadable;
   private final Connection database;
   private final ToLongFunction<String> logBytes;
   private final Map<String, PreparedStatement> statements = new HashMap<>();
@@ -60,6 +64,9 @@ public final class LedgerFile {
   /** Opens or creates the file. {@code logBytes} gives the size of a gone container's logs. */
   public LedgerFile(Path path, ToLongFunction<String> logBytes) throws IOException {
     this.logBytes = logBytes;
+    directory = path.toAbsolutePath().resolveSibling(".").normalize();
+    unreadable = new UnreadableRows(directory.resolve("unreadable"));
+    refuseNewer(StoredFormat.of(path));
     try {
       database = DriverManager.getConnection("jdbc:sqlite:" + path.toUri());
     } catch (SQLException e) {
@@ -85,13 +92,11 @@ public final class LedgerFile {
       sql.execute("PRAGMA journal_mode = WAL");
       sql.execute("PRAGMA synchronous = FULL");
       sql.execute("PRAGMA secure_delete = FAST");
+      int format = Integer.parseInt(first(sql, "PRAGMA user_version"));
+      refuseNewer(format);
       String verdict = first(sql, "PRAGMA quick_check(1)");
       if (!verdict.equals("ok")) {
         throw new DamagedException(verdict, null);
-      }
-      int format = Integer.parseInt(first(sql, "PRAGMA user_version"));
-      if (format > FORMAT) {
-        throw new IOException("the ledger has format " + format + ", which needs a newer Berth");
       }
       if (format == 0) {
         sql.executeUpdate(
@@ -109,30 +114,32 @@ public final class LedgerFile {
     }
   }
 
-  List<Container> live() throws DamagedException {
-    try {
-      return query(
-          "SELECT record FROM containers WHERE gone_at IS NULL", row -> parse(row.getBytes(1)));
-    } catch (BerthException | UncheckedIOException e) {
-      close();
-      throw new DamagedException(BerthException.describe(e), e);
-    }
+  /** Copies into this new file what can still be read from a corrupt one. */
+  public void salvage(Path damaged) {
+    Salvage.copy(damaged, database);
+  }
+
+  List<Container> live() {
+    return query(ROWS + " WHERE gone_at IS NULL", row -> unreadable.parse(row(row))).stream()
+        .flatMap(Optional::stream)
+        .toList();
   }
 
   Optional<Container> find(String id) {
-    return query("SELECT record FROM containers WHERE id = ?", row -> parse(row.getBytes(1)), id)
-        .stream()
-        .findFirst();
+    return query(ROWS + " WHERE id = ?", LedgerFile::row, id).stream()
+        .findFirst()
+        .flatMap(unreadable::parse);
   }
 
-  List<byte[]> gone(Filter filter) {
+  List<Row> gone(Filter filter) {
     // A term that may be skipped could use no index. Every character of an id comes before '~'.
     return query(
-        "SELECT record FROM containers WHERE gone_at IS NOT NULL AND (?1 IS NULL OR owner = ?1)"
+        ROWS
+            + " WHERE gone_at IS NOT NULL AND (?1 IS NULL OR owner = ?1)"
             + (filter.name() == null ? " AND ?2 IS NULL" : " AND name = ?2")
             + (filter.idPrefix() == null ? " AND ?3 IS NULL" : " AND id BETWEEN ?3 AND ?3 || '~'")
             + " ORDER BY gone_at DESC",
-        row -> row.getBytes(1),
+        LedgerFile::row,
         filter.owner(),
         filter.name(),
         filter.idPrefix());
@@ -158,7 +165,7 @@ public final class LedgerFile {
         """
         SELECT id FROM (
           SELECT id, gone_at, count(*) OVER newer AS place, sum(log_bytes) OVER newer AS bytes
-          FROM containers WHERE gone_at IS NOT NULL
+          FROM containers WHERE gone_at IS NOT NULL AND id IS NOT NULL
           WINDOW newer AS (ORDER BY gone_at DESC ROWS UNBOUNDED PRECEDING))
         WHERE gone_at < ? OR place > ? OR (bytes > ? AND place > 1)
         """,
@@ -174,7 +181,8 @@ public final class LedgerFile {
 
   Map<String, String> drains() {
     return query(
-            "SELECT key, reason FROM drains", row -> Map.entry(row.getString(1), row.getString(2)))
+            "SELECT key, reason FROM drains WHERE key IS NOT NULL",
+            row -> Map.entry(row.getString(1), row.getString(2)))
         .stream()
         .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
@@ -192,12 +200,27 @@ public final class LedgerFile {
     }
   }
 
-  static Container parse(byte[] record) {
-    try {
-      return Json.MAPPER.readValue(record, Container.class);
-    } catch (IOException e) {
-      throw new UncheckedIOException("a record in the ledger cannot be read", e);
+  /** Closes the file after a failed first read, and says whether the file is to blame. */
+  IOException abandon(BerthException failure) {
+    close();
+    return failure.getCause() instanceof SQLException cause
+        ? openFailure(cause)
+        : new IOException(failure.getMessage(), failure);
+  }
+
+  private static void refuseNewer(int format) throws IOException {
+    if (format > FORMAT) {
+      throw new IOException("the ledger has format " + format + ", which needs a newer Berth");
     }
+  }
+
+  private static Row row(ResultSet row) throws SQLException {
+    return new Row(
+        requireNonNullElse(row.getString(1), ""),
+        row.getString(2),
+        row.getInt(3),
+        row.getObject(4) == null ? null : Instant.ofEpochMilli(row.getLong(4)),
+        requireNonNullElse(row.getBytes(5), new byte[0]));
   }
 
   private <T> List<T> query(String sql, Column<T> column, @Nullable Object... values) {
@@ -247,7 +270,10 @@ public final class LedgerFile {
 
   private static IOException openFailure(SQLException e) {
     int code = e.getErrorCode();
-    return code == SQLiteErrorCode.SQLITE_CORRUPT.code || code == SQLiteErrorCode.SQLITE_NOTADB.code
+    // The statements are fixed, so a plain error means that the tables are not a ledger's.
+    return code == SQLiteErrorCode.SQLITE_ERROR.code
+            || code == SQLiteErrorCode.SQLITE_CORRUPT.code
+            || code == SQLiteErrorCode.SQLITE_NOTADB.code
         ? new DamagedException(String.valueOf(e.getMessage()), e)
         : new IOException("cannot open the ledger: " + e.getMessage(), e);
   }

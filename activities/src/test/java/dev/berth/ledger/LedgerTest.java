@@ -8,6 +8,7 @@ import dev.berth.model.Outcome;
 import dev.berth.model.State;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -15,6 +16,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -50,6 +52,70 @@ final class LedgerTest {
     assertThatThrownBy(this::open)
         .isExactlyInstanceOf(IOException.class)
         .hasMessageContaining("needs a newer Berth");
+  }
+
+  @Test
+  void newerFormatThatIsOnlyInTheLogIsRefusedUntouched() throws Exception {
+    Path file = directory.resolve("ledger.db");
+    Path log = directory.resolve("ledger.db-wal");
+    open().close();
+    byte[] fileBytes;
+    byte[] logBytes;
+    try (Connection database = DriverManager.getConnection("jdbc:sqlite:" + file);
+        Statement sql = database.createStatement()) {
+      sql.execute("PRAGMA user_version = 2");
+      fileBytes = Files.readAllBytes(file);
+      logBytes = Files.readAllBytes(log);
+    }
+    // This is what a newer worker leaves when it is killed.
+    Files.write(file, fileBytes);
+    Files.write(log, logBytes);
+
+    assertThatThrownBy(this::open).hasMessageContaining("needs a newer Berth");
+    assertThat(file).hasBinaryContent(fileBytes);
+    assertThat(log).hasBinaryContent(logBytes);
+  }
+
+  @Test
+  void unreadableGoneRowReadsAsLostAndExpires() throws Exception {
+    List<String> records =
+        List.of(
+            "''",
+            "'null'",
+            "'[]'",
+            "7",
+            "x'00fffe00'",
+            "json_remove(CAST(record AS TEXT), '$.admission.user')",
+            "json_set(CAST(record AS TEXT), '$.admission.id', 'other')",
+            "json_set(CAST(record AS TEXT), '$.admission.spec.memory', 'much')");
+    for (String record : records) {
+      addGone(1);
+      execute("UPDATE containers SET record = " + record);
+
+      try (Ledger ledger = open()) {
+        assertThat(ledger.get("job-0").outcome().reason()).isEqualTo(Outcome.Reason.LOST);
+        assertThat(ledger.unreadable().ids()).containsExactly("job-0");
+        ledger.forget(ledger.expired(Instant.now().plusSeconds(1), 10, 10));
+        assertThat(ledger.find("job-0")).isEmpty();
+      }
+    }
+  }
+
+  @Test
+  void salvageSkipsADamagedPageAndReadsAFileThatWasCutShort() throws Exception {
+    addGone(100);
+    byte[] bytes = Files.readAllBytes(directory.resolve("ledger.db"));
+    Arrays.fill(bytes, 9 * 4096, 10 * 4096, (byte) 0);
+    Path damaged =
+        Files.write(directory.resolve("damaged"), Arrays.copyOf(bytes, bytes.length - 4096));
+    Files.delete(directory.resolve("ledger.db"));
+
+    LedgerFile fresh = new LedgerFile(directory.resolve("ledger.db"), id -> 0);
+    fresh.salvage(damaged);
+
+    try (Ledger ledger = new Ledger(fresh)) {
+      assertThat(ledger.gone(new LedgerFile.Filter(null, null, null))).hasSizeBetween(70, 99);
+    }
   }
 
   @Test
@@ -94,6 +160,16 @@ final class LedgerTest {
 
       assertThat(ledger.gone(new LedgerFile.Filter(null, null, "ab")).map(Container::id))
           .containsExactlyInAnyOrder("ab", "ab-", "abz");
+    }
+  }
+
+  private void addGone(int count) throws IOException {
+    try (Ledger ledger = open()) {
+      for (int i = 0; i < count; i++) {
+        ledger.add(
+            Container.admitted(Admission.tombstone("job-" + i), List.of(), null)
+                .with(draft -> draft.goneAt = Instant.now()));
+      }
     }
   }
 
