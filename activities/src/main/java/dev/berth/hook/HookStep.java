@@ -3,10 +3,15 @@ package dev.berth.hook;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.ledger.Container;
+import dev.berth.ledger.GpuLoans;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Identity;
+import dev.berth.linux.Poll;
 import dev.berth.model.Span;
+import dev.berth.model.State;
+import dev.berth.step.ProcessTree;
+import dev.berth.step.ProcessTree.Part;
 import dev.berth.step.ProcessTrees;
 import dev.berth.step.Step;
 import java.io.IOException;
@@ -16,20 +21,32 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs a site's hook as root, in the container's cgroup tree. Its output is never the job's. */
 public final class HookStep implements Step {
+  private static final Logger log = LoggerFactory.getLogger(HookStep.class);
   private static final Span DEFAULT_DEADLINE = Span.seconds(30);
   private static final int DEFAULT_ATTEMPTS = 3;
+  private static final Duration DYING = Duration.ofMillis(250);
 
   private final Hook hook;
   private final ProcessTrees trees;
   private final Ledger ledger;
+  private final HookRecords records;
 
   public HookStep(Hook hook, ProcessTrees trees, Ledger ledger) {
     this.hook = hook;
     this.trees = trees;
     this.ledger = ledger;
+    records = new HookRecords(ledger.directory());
+    ledger.onChange(
+        (before, after) -> {
+          if (after.state() == State.GONE) {
+            records.delete(after.id());
+          }
+        });
   }
 
   @Override
@@ -53,7 +70,15 @@ public final class HookStep implements Step {
 
   @Override
   public void apply(Container container) throws IOException, InterruptedException {
-    run(hook.apply(), container);
+    records.write(container, name());
+    List<String> gpus = borrowGpus(container);
+    try {
+      run(hook.apply(), container, gpus);
+    } finally {
+      // A destroy that cut this call short may be past the hook already, and its undo needs them.
+      ledger.note(container.id(), draft -> GpuLoans.keep(draft, name()));
+    }
+    ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
   }
 
   @Override
@@ -62,17 +87,32 @@ public final class HookStep implements Step {
     if (container.grant() == null) {
       return;
     }
-    // Drained first and lifted on success, so that neither a hang nor a crash frees a bad GPU.
-    List<String> gpus =
-        hook.drainOnFailure() && hook.undo() != null ? container.grant().gpus() : List.of();
-    String reason = "the undo of hook " + name() + " has not succeeded for " + container.id();
-    gpus.stream()
-        .filter(uuid -> !ledger.drains().containsKey(uuid))
-        .forEach(uuid -> ledger.setDrain(uuid, reason));
-    run(hook.undo(), container);
-    gpus.stream()
-        .filter(uuid -> reason.equals(ledger.drains().get(uuid)))
-        .forEach(uuid -> ledger.setDrain(uuid, null));
+    List<String> gpus = borrowGpus(container);
+    try {
+      records.write(ledger.get(container.id()), name());
+    } catch (IOException e) {
+      // A full disk must not keep the hook from cleaning up.
+      log.warn("cannot copy the record of {}: {}", container.id(), e.toString());
+    }
+    if (hook.drainOnFailure() && hook.undo() != null) {
+      undoDrained(container, gpus);
+      return;
+    }
+    try {
+      run(hook.undo(), container, gpus);
+    } finally {
+      ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
+    }
+  }
+
+  /** A call that the last worker began would otherwise run on, beside the one that follows it. */
+  @Override
+  public void recover(Container container) throws IOException, InterruptedException {
+    ProcessTree tree = trees.of(container.id());
+    if (container.grant() != null && !tree.isEmpty(Part.HELPERS)) {
+      tree.kill(Part.HELPERS);
+      Poll.until(DYING, () -> tree.isEmpty(Part.HELPERS));
+    }
   }
 
   @Override
@@ -90,7 +130,31 @@ public final class HookStep implements Step {
     return requireNonNullElse(hook.attempts(), DEFAULT_ATTEMPTS);
   }
 
-  private void run(@Nullable String executable, Container container)
+  /** The GPUs are drained first, so that neither a hang nor a crash frees a bad one. */
+  private void undoDrained(Container container, List<String> gpus)
+      throws IOException, InterruptedException {
+    String reason = "the undo of hook " + name() + " has not succeeded for " + container.id();
+    try {
+      gpus.stream()
+          .filter(uuid -> !ledger.drains().containsKey(uuid))
+          .forEach(uuid -> ledger.setDrain(uuid, reason));
+      run(hook.undo(), container, gpus);
+    } finally {
+      // No other job could have them anyway, and a retry has to check them.
+      ledger.note(container.id(), draft -> GpuLoans.keep(draft, name()));
+    }
+    gpus.stream()
+        .filter(uuid -> reason.equals(ledger.drains().get(uuid)))
+        .forEach(uuid -> ledger.setDrain(uuid, null));
+    ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
+  }
+
+  /** The GPUs that the container still has. They stay its own until the loan ends. */
+  private List<String> borrowGpus(Container container) {
+    return ledger.note(container.id(), draft -> GpuLoans.begin(draft, name())).heldGpus();
+  }
+
+  private void run(@Nullable String executable, Container container, List<String> gpus)
       throws IOException, InterruptedException {
     if (executable == null) {
       return;
@@ -100,9 +164,7 @@ public final class HookStep implements Step {
     variables.put("BERTH_CONTAINER_ID", container.id());
     variables.put("BERTH_JOB_USER", user.name());
     variables.put("BERTH_JOB_UID", Integer.toUnsignedString(user.uid()));
-    variables.put(
-        "BERTH_GPU_UUIDS",
-        String.join(",", container.grant() == null ? List.of() : container.grant().gpus()));
+    variables.put("BERTH_GPU_UUIDS", String.join(",", gpus));
     if (container.outcome() != null) {
       variables.put("BERTH_OUTCOME", container.outcome().reason().toString());
     }

@@ -40,6 +40,9 @@ public interface Step {
 
   void undo(Container container) throws IOException, InterruptedException;
 
+  /** Called at start-up for each live container, to end what the last worker left running. */
+  default void recover(Container container) throws IOException, InterruptedException {}
+
   /** Whether anything of this step is on the machine for a container. */
   boolean holds(Container container) throws IOException;
 

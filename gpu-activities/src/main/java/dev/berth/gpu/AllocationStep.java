@@ -56,13 +56,13 @@ public final class AllocationStep implements Step {
   }
 
   @Override
-  public void undo(Container container) throws IOException {
+  public void undo(Container container) throws IOException, InterruptedException {
     if (!trees.of(container.id()).isEmpty(ProcessTree.Part.JOB)) {
       throw new IOException("the survivors' CPU and memory stay counted");
     }
-    pool.takeBack(container, true);
     ledger.note(
         container.id(), draft -> draft.changeGrant(grant -> grant.reserving(Resources.NONE)));
+    pool.takeBack(container, true);
   }
 
   @Override

@@ -3,8 +3,10 @@ package dev.berth.gpu;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.berth.ledger.Container;
+import dev.berth.ledger.GpuLoans;
 import dev.berth.ledger.Grant;
 import dev.berth.ledger.Ledger;
+import dev.berth.linux.Poll;
 import dev.berth.linux.Threads;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.GpuStatus.Availability;
@@ -37,6 +39,9 @@ public final class GpuPool {
 
   /** A review waits this long for its answers. Those that come later count all the same. */
   private static final Duration REVIEW = Duration.ofMillis(200);
+
+  /** A hook that has just passed its deadline takes a moment to be killed. */
+  private static final Duration HOOK_ENDING = Duration.ofMillis(100);
 
   private final GpuDriver driver;
   private final GpuMeter meter;
@@ -184,18 +189,21 @@ public final class GpuPool {
 
   /**
    * Takes back a container's GPUs. While anything of the job lives, one that it may be using is
-   * withheld in its name, and this throws.
+   * withheld in its name, and this throws. It also throws while a hook has them.
    */
-  void takeBack(Container container, boolean jobIsEmpty) throws IOException {
+  void takeBack(Container container, boolean jobIsEmpty) throws IOException, InterruptedException {
+    if (container.heldGpus().isEmpty()) {
+      return;
+    }
+    String id = container.id();
+    if (!Poll.until(HOOK_ENDING, () -> whyLent(id).isEmpty())) {
+      throw new IOException(whyLent(id).orElse("a hook had the GPUs"));
+    }
     List<CompletableFuture<Optional<String>>> answers =
         container.heldGpus().stream()
             .map(
                 uuid ->
-                    CompletableFuture.supplyAsync(
-                        () ->
-                            takeBack(container.id(), uuid, jobIsEmpty)
-                                .map(why -> uuid + " is quarantined: " + why),
-                        threads))
+                    CompletableFuture.supplyAsync(() -> takeBack(id, uuid, jobIsEmpty), threads))
             .toList();
     List<String> withheld = answers.stream().flatMap(answer -> answer.join().stream()).toList();
     if (!withheld.isEmpty()) {
@@ -218,14 +226,25 @@ public final class GpuPool {
       if (!jobIsEmpty && answer.use() != GpuDriver.Use.IDLE) {
         ledger.record(
             id, draft -> draft.changeGrant(grant -> grant.withholding(uuid, answer.detail())));
-        return Optional.of(answer.detail());
+        return Optional.of(uuid + " is quarantined: " + answer.detail());
       }
       if (gpu != null) {
         believe(gpu, answer);
       }
-      ledger.record(id, draft -> draft.changeGrant(grant -> grant.returning(uuid)));
-      return Optional.empty();
+      return ledger.atomically(
+          () -> {
+            // A hook's retry may have begun while the driver was being asked.
+            Optional<String> lent = whyLent(id);
+            if (lent.isEmpty()) {
+              ledger.record(id, draft -> draft.changeGrant(grant -> grant.returning(uuid)));
+            }
+            return lent;
+          });
     }
+  }
+
+  private Optional<String> whyLent(String id) {
+    return GpuLoans.borrower(ledger.get(id)).map(hook -> "hook " + hook + " still has the GPUs");
   }
 
   private boolean believe(Gpu gpu, GpuDriver.Answer answer) {

@@ -71,7 +71,7 @@ public final class GpuStep implements Step {
   }
 
   @Override
-  public void undo(Container container) throws IOException {
+  public void undo(Container container) throws IOException, InterruptedException {
     ContainerCgroups tree = cgroups.of(container.id());
     boolean empty = container.heldGpus().isEmpty() || tree.isEmpty(ProcessTree.Part.JOB);
     if (!empty) {
