@@ -2,12 +2,13 @@ package dev.berth.worker.lifecycle;
 
 import dev.berth.ledger.Admission;
 import dev.berth.ledger.Container;
+import dev.berth.ledger.GpuLoans;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.LedgerFile;
 import dev.berth.ledger.Role;
+import dev.berth.ledger.UnreadableRows;
 import dev.berth.linux.Directories;
 import dev.berth.model.BerthException;
-import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Span;
 import dev.berth.model.State;
@@ -16,12 +17,18 @@ import dev.berth.model.Words;
 import dev.berth.process.ProcessStep;
 import dev.berth.process.Stopper;
 import dev.berth.sandbox.Sandboxes;
+import dev.berth.step.Step;
 import dev.berth.step.StepRunner;
 import dev.berth.step.Steps;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,60 +38,65 @@ import org.slf4j.LoggerFactory;
 public final class Recovery {
   private static final Logger log = LoggerFactory.getLogger(Recovery.class);
 
+  private static final int OPEN_ATTEMPTS = 3;
+  private static final Duration BETWEEN_ATTEMPTS = Duration.ofMillis(100);
+  private static final int MOST_NAMED = 10;
+
   private final Sandboxes sandboxes;
-  private @Nullable String damage;
+  private @Nullable Ledger opened;
+  private @Nullable String setAside;
+  private Collection<String> rescued = List.of();
+  private volatile boolean goneRowsChecked;
 
   public Recovery(Sandboxes sandboxes) {
     this.sandboxes = sandboxes;
   }
 
-  /** Opens the ledger. A damaged one is set aside, and {@link #rescue} refills the new one. */
-  public Ledger openLedger() throws IOException {
+  /** Opens the ledger. A corrupt one is set aside, and {@link #rescue} refills the new one. */
+  public Ledger openLedger() throws IOException, InterruptedException {
     Path file = sandboxes.state().resolve("ledger.db");
     try {
-      return new Ledger(new LedgerFile(file, sandboxes::logBytes));
+      opened = openPatiently(file);
     } catch (LedgerFile.DamagedException e) {
-      damage =
-          "the ledger was damaged ("
-              + Words.printable(BerthException.describe(e))
-              + ") and is set aside as "
-              + Directories.setAside(file)
-              + "; running jobs keep their GPUs, but queued jobs, drains and old records are not restored";
-      log.error(damage);
-      return new Ledger(new LedgerFile(file, sandboxes::logBytes));
+      opened = replace(file, e);
     }
+    return opened;
   }
 
+  /** What was found wrong with the stored state, for {@code doctor}. */
   public Optional<String> damage() {
-    return Optional.ofNullable(damage);
+    List<String> findings = new ArrayList<>();
+    if (setAside != null) {
+      findings.add(setAside);
+    }
+    if (opened != null) {
+      describeUnreadableRows(opened).ifPresent(findings::add);
+    }
+    if (!rescued.isEmpty()) {
+      findings.add("rescued from copies of their records: " + some(rescued));
+    }
+    return findings.isEmpty() ? Optional.empty() : Optional.of(String.join("; ", findings));
   }
 
-  /** Takes back each started job that has a sandbox and no record, however the record was lost. */
+  /** Takes back each container that has a copy of its record, however the record was lost. */
   public void rescue(Ledger ledger) throws IOException {
-    for (Path sandbox : Directories.list(sandboxes.root())) {
-      String id = sandbox.getFileName().toString();
-      if (ledger.find(id).isEmpty() && Files.exists(sandboxes.rescueCopy(id))) {
-        try {
-          ledger.restore(Json.read(Files.readAllBytes(sandboxes.rescueCopy(id)), Container.class));
-          log.warn("rescued {} from its sandbox", id);
-        } catch (BerthException e) {
-          log.error("cannot rescue {}: {}", id, e.getMessage());
-        }
-      }
-    }
+    rescued = new Rescue(sandboxes, ledger).run(setAside != null);
   }
 
   /** Fences what cannot go on, and completes any start that the last worker had begun. */
   public void resume(Ledger ledger, Steps steps, StepRunner runner, Stopper stopper, String bootId)
       throws IOException, InterruptedException {
-    for (Path sandbox : Directories.list(sandboxes.root())) {
-      String id = sandbox.getFileName().toString();
-      // The runtime may be waiting there for a start that will never come.
-      if (ledger.find(id).isEmpty() && Files.exists(sandbox.resolve("config.json"))) {
-        Admission unknown = Admission.tombstone(id);
-        ledger.restore(Container.admitted(unknown, steps.namesFor(unknown.spec(), Role.JOB), null));
-        stopper.fence(id, null, Outcome.Reason.LOST.outcome("its record was lost"));
+    for (Admission unknown : withoutRecords(ledger)) {
+      if (ledger.find(unknown.id()).isEmpty()) {
+        List<String> names = steps.namesFor(unknown.spec(), Role.JOB);
+        ledger.restore(Rescue.fenced(Container.admitted(unknown, names, null), Rescue.RECORD_LOST));
       }
+    }
+    for (Container container : ledger.live()) {
+      for (Step step : steps.inOrder()) {
+        step.recover(container);
+      }
+      ledger.note(container.id(), GpuLoans::keepAll);
     }
     for (Container container : ledger.live()) {
       if (container.grant() != null && !container.grant().bootId().equals(bootId)) {
@@ -94,5 +106,83 @@ public final class Recovery {
         runner.run(container.id(), ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ofSeconds(1));
       }
     }
+  }
+
+  /** The containers that may have lost their records. A destroy removes whatever they left. */
+  private List<Admission> withoutRecords(Ledger ledger) throws IOException {
+    List<Admission> found = new ArrayList<>(ledger.unreadable().ofLiveContainers());
+    for (Path sandbox : Directories.list(sandboxes.root())) {
+      String id = sandbox.getFileName().toString();
+      // A helper may still run for it, or the runtime may wait for a start that will never come.
+      if (Files.exists(sandboxes.scratch(id)) || Files.exists(sandbox.resolve("config.json"))) {
+        found.add(Admission.tombstone(id));
+      }
+    }
+    return found;
+  }
+
+  /** SQLite reports a failed read as corruption, so no single attempt is believed. */
+  private Ledger openPatiently(Path file) throws IOException, InterruptedException {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return new Ledger(new LedgerFile(file, sandboxes::logBytes));
+      } catch (IOException e) {
+        if (attempt == OPEN_ATTEMPTS) {
+          throw e;
+        }
+        log.debug("cannot open the ledger yet", e);
+        Thread.sleep(BETWEEN_ATTEMPTS.toMillis());
+      }
+    }
+  }
+
+  private Ledger replace(Path file, LedgerFile.DamagedException damage) throws IOException {
+    requireReadable(file);
+    requireReadable(Path.of(file + "-wal"));
+    Path aside = Directories.setAside(file);
+    setAside =
+        "the ledger was damaged ("
+            + Words.printable(BerthException.describe(damage))
+            + ") and is set aside as "
+            + aside
+            + "; running jobs keep their GPUs, but queued jobs, drains and old records are restored"
+            + " only if they could still be read";
+    log.error(setAside);
+    LedgerFile fresh = new LedgerFile(file, sandboxes::logBytes);
+    fresh.salvage(aside);
+    return new Ledger(fresh);
+  }
+
+  /** If the disk is what fails, the ledger may be intact, and it stays where it is. */
+  private static void requireReadable(Path file) throws IOException {
+    if (Files.exists(file)) {
+      try (InputStream content = Files.newInputStream(file)) {
+        content.transferTo(OutputStream.nullOutputStream());
+      } catch (IOException e) {
+        throw new IOException("cannot read " + file + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
+  private Optional<String> describeUnreadableRows(Ledger ledger) {
+    if (!goneRowsChecked) {
+      try {
+        // Start-up reads only the live rows.
+        ledger.gone(new LedgerFile.Filter(null, null, null)).forEach(parsed -> {});
+        goneRowsChecked = true;
+      } catch (BerthException e) {
+        return Optional.of(BerthException.describe(e));
+      }
+    }
+    UnreadableRows rows = ledger.unreadable();
+    return Optional.of(rows.ids())
+        .filter(ids -> !ids.isEmpty())
+        .map(ids -> "unreadable rows are kept in " + rows.directory() + ": " + some(ids));
+  }
+
+  private static String some(Collection<String> ids) {
+    List<String> named = ids.stream().sorted().limit(MOST_NAMED).map(Words::printable).toList();
+    int more = ids.size() - named.size();
+    return String.join(", ", named) + (more == 0 ? "" : " and " + more + " more");
   }
 }
