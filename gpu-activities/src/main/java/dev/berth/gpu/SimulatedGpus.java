@@ -4,14 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.sun.jna.LastErrorException;
+import dev.berth.ledger.Container;
 import dev.berth.ledger.Edits;
+import dev.berth.ledger.Grant;
 import dev.berth.linux.Child;
 import dev.berth.linux.Device;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Libc;
 import dev.berth.linux.Proc;
 import dev.berth.model.BerthException;
+import dev.berth.model.Json;
 import dev.berth.model.Spec;
+import dev.berth.sandbox.Sandboxes;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import org.slf4j.LoggerFactory;
 
 /**
  * Loop devices that stand in for GPUs. The kernel enforces access to them, and its refusal of a
@@ -32,21 +35,27 @@ import org.slf4j.LoggerFactory;
 public final class SimulatedGpus implements GpuDriver {
   public static final int MOST = 64;
 
-  private static final long LOOP_CTL_ADD = 0x4C80;
-  private static final long LOOP_CTL_REMOVE = 0x4C81;
-
-  private final int firstNumber;
+  private final String nodeTag;
+  private final LoopDevices devices;
   private final List<Gpu> gpus = new ArrayList<>();
   private final Map<Gpu, String> holders = new ConcurrentHashMap<>();
 
-  /**
-   * The node's tag picks devices far above those that losetup hands out, and apart from others'.
-   */
-  public SimulatedGpus(String nodeTag, int count) throws IOException {
-    firstNumber = 1024 + Math.floorMod(nodeTag.hashCode(), 4000) * 16;
+  public SimulatedGpus(String nodeTag, Sandboxes sandboxes, int count) throws IOException {
+    this.nodeTag = nodeTag;
+    // A copied home has the same tag, and nodes in different namespaces may have the same path.
+    Path state = sandboxes.state();
+    devices =
+        new LoopDevices(
+            "%s-%s-%s"
+                .formatted(
+                    nodeTag,
+                    Files.getAttribute(state, "unix:dev"),
+                    Files.getAttribute(state, "unix:ino")));
+    for (Path sandbox : Directories.list(sandboxes.root())) {
+      adoptDevicesOf(sandboxes.rescueCopy(sandbox.getFileName().toString()), count);
+    }
     for (int i = 0; i < count; i++) {
-      UUID uuid = UUID.nameUUIDFromBytes((nodeTag + "/" + i).getBytes(UTF_8));
-      gpus.add(Gpu.plain("GPU-" + uuid, "simulated", true, List.of(create(firstNumber + i))));
+      gpus.add(Gpu.plain(uuid(i), "simulated", true, List.of(devices.path(i))));
     }
   }
 
@@ -78,52 +87,50 @@ public final class SimulatedGpus implements GpuDriver {
 
   @Override
   public Edits edits(List<Gpu> granted, Spec spec) throws IOException {
-    List<Device> devices = new ArrayList<>();
+    List<Device> nodes = new ArrayList<>();
     for (Gpu gpu : granted) {
-      devices.add(Device.at(Path.of(gpu.devicePaths().get(0))));
+      nodes.add(Device.at(Path.of(gpu.devicePaths().get(0))));
     }
-    return new Edits(List.of(), devices, Map.of());
+    return new Edits(List.of(), nodes, Map.of());
   }
 
   @Override
   public void retire() {
-    for (int i = 0; i < gpus.size(); i++) {
-      try {
-        control(LOOP_CTL_REMOVE, firstNumber + i);
-      } catch (LastErrorException e) {
-        LoggerFactory.getLogger(SimulatedGpus.class)
-            .warn("cannot remove {}: {}", gpus.get(i).devicePaths(), e.getMessage());
-      }
-    }
+    devices.removeAll();
   }
 
-  private static String create(int number) throws IOException {
-    Path node = Path.of("/dev/loop" + number);
-    try {
-      if (!Files.exists(Path.of("/sys/block/loop" + number))) {
-        control(LOOP_CTL_ADD, number);
-      }
-      // A container's /dev does not follow the kernel.
-      if (!Files.exists(node)) {
-        long minor =
-            Long.parseLong(
-                Files.readString(Path.of("/sys/block/loop" + number + "/dev"))
-                    .strip()
-                    .substring("7:".length()));
-        Libc.mknod(node.toString(), 0x6000 | 0b110_000_000, Device.number(7, minor));
-      }
-      return node.toString();
-    } catch (LastErrorException e) {
-      throw Libc.failure("simulated GPUs need loop devices; cannot create " + node, e);
-    }
+  private String uuid(int index) {
+    return "GPU-" + UUID.nameUUIDFromBytes((nodeTag + "/" + index).getBytes(UTF_8));
   }
 
-  private static void control(long request, int number) {
-    int control = Libc.open("/dev/loop-control", Libc.O_RDWR | Libc.O_CLOEXEC);
+  /** A job that was started since the last boot keeps its devices, even if they have no claim. */
+  private void adoptDevicesOf(Path record, int count) throws IOException {
+    Container job;
     try {
-      Libc.ioctl(control, request, number);
-    } finally {
-      Libc.close(control);
+      job = Json.read(Files.readAllBytes(record), Container.class);
+    } catch (IOException | BerthException notStarted) {
+      return;
+    }
+    Grant grant = job.grant();
+    if (grant == null || !grant.bootId().equals(Proc.bootId())) {
+      return;
+    }
+    Map<String, String> given = job.allEdits().env();
+    List<String> uuids = List.of(given.getOrDefault("BERTH_GPU_UUIDS", "").split(",", -1));
+    String[] paths = given.getOrDefault("BERTH_GPU_DEVICES", "").split(",", -1);
+    for (int i = 0; i < count; i++) {
+      int position = uuids.indexOf(uuid(i));
+      if (position < 0) {
+        continue;
+      }
+      int first = Integer.parseInt(paths[position].replace("/dev/loop", "")) - i;
+      devices.adopt(i, first + i);
+      if (first == 1024 + Math.floorMod(nodeTag.hashCode(), 4000) * 16) {
+        // Its worker made no claims, and numbered all its devices in a row from the tag's hash.
+        for (int other = 0; other < count; other++) {
+          devices.adopt(other, first + other);
+        }
+      }
     }
   }
 

@@ -16,6 +16,7 @@ import dev.berth.gpu.cdi.NvidiaDriverFiles;
 import dev.berth.gpu.nvml.Nvml;
 import dev.berth.gpu.nvml.Timing;
 import dev.berth.ledger.Ledger;
+import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.Step;
 import dev.berth.worker.config.Setting;
 import dev.berth.worker.config.Settings;
@@ -29,7 +30,8 @@ final class GpuWiring {
 
   static GpuDriver driver(Settings settings, String tag) throws IOException {
     if (settings.find(Setting.SIMULATE_GPUS).isPresent()) {
-      return new SimulatedGpus(tag, settings.get(Setting.SIMULATE_GPUS));
+      return new SimulatedGpus(
+          tag, new Sandboxes(settings.home().state()), settings.get(Setting.SIMULATE_GPUS));
     }
     Cdi cdi = new Cdi(settings.get(Setting.CDI_DIRS));
     if (settings.find(Setting.CDI_KIND).isPresent()) {
