@@ -50,6 +50,9 @@ public final class TemporalLink implements Closeable {
   private final Consumer<BerthException> fatal;
   private volatile @Nullable String failure = "it has not answered yet";
 
+  /** The service's count of new databases when its search attributes were last checked. */
+  private volatile int prepared;
+
   /** {@code fatal} hears if the server is set up in a way that the node cannot work with. */
   public TemporalLink(TemporalService service, String node, Consumer<BerthException> fatal) {
     this.fatal = fatal;
@@ -111,7 +114,7 @@ public final class TemporalLink implements Closeable {
   }
 
   public boolean isReachable() {
-    return failure == null;
+    return failure == null && prepared == service.newDatabases();
   }
 
   public String whyUnreachable() {
@@ -147,7 +150,10 @@ public final class TemporalLink implements Closeable {
     try {
       while (true) {
         check();
-        Thread.sleep(isReachable() ? interval.toMillis() : 100);
+        long next = System.nanoTime() + interval.toNanos();
+        do {
+          Thread.sleep(100);
+        } while (isReachable() && System.nanoTime() - next < 0);
       }
     } catch (InterruptedException e) {
       log.debug("the link to Temporal is closed");
@@ -157,14 +163,17 @@ public final class TemporalLink implements Closeable {
   }
 
   private void check() {
+    int newDatabases = service.newDatabases();
     try {
       stubs
           .blockingStub()
           .withDeadlineAfter(5, SECONDS)
           .describeNamespace(
               DescribeNamespaceRequest.newBuilder().setNamespace(service.namespace()).build());
-      if (!factory.isStarted()) {
+      service.noteAnswer(true);
+      if (!factory.isStarted() || prepared != newDatabases) {
         SearchAttributeCheck.ensure(service, stubs);
+        prepared = newDatabases;
         factory.start();
       }
       if (failure != null) {
@@ -172,6 +181,7 @@ public final class TemporalLink implements Closeable {
       }
       failure = null;
     } catch (StatusRuntimeException e) {
+      service.noteAnswer(false);
       String why = Words.printable(service.explain(e));
       if (!Thread.currentThread().isInterrupted()
           && (failure == null || (!why.equals(failure) && description().contains(":")))) {

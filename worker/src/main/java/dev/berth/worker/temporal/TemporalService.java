@@ -24,6 +24,14 @@ public interface TemporalService extends Closeable {
     return Optional.empty();
   }
 
+  /** Hears whether the server answered the node's latest check. */
+  default void noteAnswer(boolean answered) {}
+
+  /** How often the server has begun with an empty database since the worker started. */
+  default int newDatabases() {
+    return 0;
+  }
+
   /** Why a call to the server failed, for the operator. */
   default String explain(StatusRuntimeException failure) {
     boolean hasCause =

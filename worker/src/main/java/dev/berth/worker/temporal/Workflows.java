@@ -19,6 +19,7 @@ import io.temporal.client.WorkflowNotFoundException;
 import io.temporal.client.WorkflowOptions;
 import io.temporal.common.SearchAttributes;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -67,28 +68,10 @@ public final class Workflows {
 
   /** Whether a workflow is open and able to go on. One that is wedged is terminated. */
   public boolean isAlive(String workflowId, String runId) {
-    WorkflowExecution execution =
-        WorkflowExecution.newBuilder().setWorkflowId(workflowId).setRunId(runId).build();
-    DescribeWorkflowExecutionResponse description;
-    try {
-      description =
-          client
-              .getWorkflowServiceStubs()
-              .blockingStub()
-              .withDeadlineAfter(5, SECONDS)
-              .describeWorkflowExecution(
-                  DescribeWorkflowExecutionRequest.newBuilder()
-                      .setNamespace(client.getOptions().getNamespace())
-                      .setExecution(execution)
-                      .build());
-    } catch (StatusRuntimeException e) {
-      if (e.getStatus().getCode() == Code.NOT_FOUND) {
-        return false;
-      }
-      throw e;
-    }
-    if (description.getWorkflowExecutionInfo().getStatus()
-        != WorkflowExecutionStatus.WORKFLOW_EXECUTION_STATUS_RUNNING) {
+    DescribeWorkflowExecutionResponse description = describe(workflowId, runId);
+    if (description == null
+        || description.getWorkflowExecutionInfo().getStatus()
+            != WorkflowExecutionStatus.WORKFLOW_EXECUTION_STATUS_RUNNING) {
       return false;
     }
     int attempt = description.getPendingWorkflowTask().getAttempt();
@@ -100,6 +83,32 @@ public final class Workflows {
       return false;
     }
     return true;
+  }
+
+  /** Whether Temporal has no record of a run, as after its database was replaced. */
+  public boolean isForgotten(String workflowId, String runId) {
+    return describe(workflowId, runId) == null;
+  }
+
+  private @Nullable DescribeWorkflowExecutionResponse describe(String workflowId, String runId) {
+    WorkflowExecution execution =
+        WorkflowExecution.newBuilder().setWorkflowId(workflowId).setRunId(runId).build();
+    try {
+      return client
+          .getWorkflowServiceStubs()
+          .blockingStub()
+          .withDeadlineAfter(5, SECONDS)
+          .describeWorkflowExecution(
+              DescribeWorkflowExecutionRequest.newBuilder()
+                  .setNamespace(client.getOptions().getNamespace())
+                  .setExecution(execution)
+                  .build());
+    } catch (StatusRuntimeException e) {
+      if (e.getStatus().getCode() == Code.NOT_FOUND) {
+        return null;
+      }
+      throw e;
+    }
   }
 
   /**
