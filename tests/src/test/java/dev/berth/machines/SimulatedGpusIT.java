@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Nodes that simulate GPUs on one machine. */
@@ -44,6 +45,7 @@ final class SimulatedGpusIT {
     assertThat(own).noneMatch(SimulatedGpusIT::exists);
   }
 
+  @Tag(OnHost.LONG)
   @Test
   void aRestartedWorkerKeepsItsJobsDevicesAndThoseThatItWasMaking() throws Exception {
     TestNode node = open("%08x".formatted(number));
