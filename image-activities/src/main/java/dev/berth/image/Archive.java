@@ -38,7 +38,8 @@ final class Archive implements Installation.Supply {
   private final Map<String, String> links = new HashMap<>();
 
   /** Reads {@code input} to its end. {@code charge} is told each file's size and may refuse it. */
-  Archive(InputStream input, Path directory, LongConsumer charge) throws IOException {
+  Archive(InputStream input, Path directory, LongConsumer charge, DiskReserve reserve)
+      throws IOException {
     byte[] buffer = new byte[Streams.BUFFER_BYTES];
     try (InputStream content = Streams.decompress(input)) {
       TarReader tar = new TarReader(content);
@@ -52,10 +53,15 @@ final class Archive implements Installation.Supply {
         switch (entry.type()) {
           case FILE -> {
             charge.accept(entry.size());
+            reserve.checkCouldFit(entry.size());
+            reserve.makeRoom(0);
             Path path = directory.resolve(Integer.toString(count));
             MessageDigest hash = Digests.start();
             try (OutputStream output = Files.newOutputStream(path)) {
-              Streams.copy(new DigestInputStream(tar, hash), output, buffer);
+              Streams.copy(
+                  new DigestInputStream(Streams.counted(tar, reserve::makeRoom), hash),
+                  output,
+                  buffer);
             }
             Copy copy = new Copy(path, new Blob(Digests.finish(hash), entry.size()));
             byName.put(name.toString(), copy);

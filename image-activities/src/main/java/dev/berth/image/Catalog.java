@@ -11,6 +11,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,7 @@ final class Catalog {
   private final Records<Name> names;
   private final Records<Lease> leases;
   private final Records<Layer> layers;
+  private final Sources sources;
   private final List<String> pins = new ArrayList<>();
   private final String boot = Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
 
@@ -50,9 +52,10 @@ final class Catalog {
     this.layout = layout;
     names =
         new Records<>(
-            layout.records("names"), Name.class, name -> name.uid() + " " + name.image().name());
+            layout.records("names"), Name.class, name -> key(name.uid(), name.image().name()));
     leases = new Records<>(layout.records("leases"), Lease.class, Lease::containerId);
     layers = new Records<>(layout.records("layers"), Layer.class, Layer::id);
+    sources = new Sources(layout, names, layers);
     // Layers reach the disk before a name does, so only a nameless one can be torn by a reboot.
     for (Layer layer : unneeded().toList()) {
       if (!layer.boot().equals(boot) || !Files.exists(layout.layers().resolve(layer.id()))) {
@@ -66,16 +69,39 @@ final class Catalog {
     }
   }
 
+  static String key(long uid, String name) {
+    return uid + " " + name;
+  }
+
   synchronized List<Image> images(long uid) {
     return names.all().filter(name -> name.uid() == uid).map(Name::image).toList();
   }
 
-  synchronized void name(long uid, Image image) throws IOException {
-    names.put(new Name(uid, image, System.currentTimeMillis()));
+  synchronized void namePulled(long uid, Image image) throws IOException {
+    name(uid, image, false);
+  }
+
+  /** Names all the images, or none if the user's imports would grow past {@code share} bytes. */
+  synchronized boolean nameImported(long uid, List<Image> images, long share) throws IOException {
+    Map<String, Image> own = new HashMap<>();
+    imports()
+        .filter(name -> name.uid() == uid)
+        .forEach(name -> own.put(name.image().name(), name.image()));
+    long before = bytesOf(own.values());
+    images.forEach(image -> own.put(image.name(), image));
+    if (bytesOf(own.values()) > Math.max(before, share)) {
+      return false;
+    }
+    for (Image image : images) {
+      name(uid, image, true);
+    }
+    return true;
   }
 
   synchronized void unname(long uid, Image image) throws IOException {
-    names.remove(new Name(uid, image, 0));
+    Name name = new Name(uid, image, 0);
+    names.remove(name);
+    sources.forget(name);
   }
 
   synchronized Map<String, Image> leases() {
@@ -168,7 +194,7 @@ final class Catalog {
             .filter(name -> !held.containsAll(name.image().lowerDirectories()))
             .min(Comparator.comparingLong(Name::usedMillis));
     if (oldest.isPresent()) {
-      names.remove(oldest.get());
+      unname(oldest.get().uid(), oldest.get().image());
     }
     return oldest.isPresent();
   }
@@ -190,6 +216,21 @@ final class Catalog {
     }
   }
 
+  private void name(long uid, Image image, boolean imported) throws IOException {
+    Name name = new Name(uid, image, System.currentTimeMillis());
+    sources.note(name, imported);
+    names.put(name);
+  }
+
+  private Stream<Name> imports() {
+    return names.all().filter(sources::isImported);
+  }
+
+  private long bytesOf(Collection<Image> images) {
+    return bytes(
+        images.stream().flatMap(image -> image.lowerDirectories().stream()).distinct().toList());
+  }
+
   /** Saved once a minute at most: the time only orders the images for eviction. */
   private void touch(Name name) throws IOException {
     Name used = new Name(name.uid(), name.image(), System.currentTimeMillis());
@@ -200,9 +241,11 @@ final class Catalog {
     }
   }
 
+  /** The layers of running pulls, of containers, and of images that cannot be fetched again. */
   private Set<String> held() {
     Set<String> held = new HashSet<>(pins);
     leases.all().forEach(lease -> held.addAll(lease.image().lowerDirectories()));
+    imports().forEach(name -> held.addAll(name.image().lowerDirectories()));
     return held;
   }
 

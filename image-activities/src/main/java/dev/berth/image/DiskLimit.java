@@ -8,8 +8,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 
 /** Keeps the unpacked layers within the operator's limit. */
-record DiskLimit(Catalog catalog, long bytes) {
-  /** An allowance of what could be added now if every unused image went. */
+record DiskLimit(Catalog catalog, long bytes, DiskReserve reserve) {
+  /** An allowance of what could be added now if every unused pulled image went. */
   LongConsumer budget() {
     return allowance(bytes - catalog.heldBytes());
   }
@@ -24,7 +24,19 @@ record DiskLimit(Catalog catalog, long bytes) {
     };
   }
 
-  /** Deletes nameless layers, then the least recently used images, until the rest fits. */
+  /** Pulls and imports that run together each had the same budget, so their sum is checked too. */
+  void checkHeld() {
+    if (catalog.heldBytes() > bytes) {
+      throw exceeded();
+    }
+  }
+
+  /** What one user's imports may take. Nothing collects them, so some is left for the others. */
+  long importShare(long uid) throws IOException {
+    return uid == 0 ? Long.MAX_VALUE : Math.min(bytes, reserve.capacity()) / 4 * 3;
+  }
+
+  /** Deletes nameless layers, then the least recently used pulls, until the rest fits. */
   void enforce() throws IOException {
     while (catalog.usedBytes() > bytes) {
       catalog.sweep(layer -> true);
@@ -38,6 +50,6 @@ record DiskLimit(Catalog catalog, long bytes) {
     return NO_CAPACITY.because(
         "it does not fit in the image store's disk limit of "
             + (bytes >> 20)
-            + " MiB beside the images in use");
+            + " MiB beside the imported images and those in use");
   }
 }

@@ -22,6 +22,7 @@ import java.util.function.LongConsumer;
 final class Download implements Closeable {
   private final Blob blob;
   private final RandomAccessFile file;
+  private final DiskReserve reserve;
   private final LongConsumer progress;
   private final MessageDigest hash = Digests.start();
   private final byte[] buffer = new byte[Streams.BUFFER_BYTES];
@@ -29,8 +30,9 @@ final class Download implements Closeable {
   private long furthest;
   private boolean inherited;
 
-  Download(Blob blob, Path path, LongConsumer progress) throws IOException {
+  Download(Blob blob, Path path, DiskReserve reserve, LongConsumer progress) throws IOException {
     this.blob = blob;
+    this.reserve = reserve;
     this.progress = progress;
     if (Files.exists(path)) {
       try (InputStream earlier = Streams.counted(Files.newInputStream(path), this::advance)) {
@@ -39,6 +41,7 @@ final class Download implements Closeable {
     }
     inherited = offset > 0;
     furthest = offset;
+    reserve.makeRoom(0);
     file = new RandomAccessFile(path.toFile(), "rw");
     file.seek(offset);
   }
@@ -79,6 +82,7 @@ final class Download implements Closeable {
         throw new EOFException(
             "layer " + blob.digest() + " ended after " + offset + " of " + blob.size() + " bytes");
       }
+      reserve.makeRoom(count);
       try {
         file.write(buffer, 0, count);
       } catch (IOException e) {

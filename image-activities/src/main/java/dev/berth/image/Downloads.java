@@ -25,7 +25,8 @@ final class Downloads implements Installation.Supply, AutoCloseable {
   private final Repository repository;
   private final Path directory;
 
-  Downloads(Repository repository, List<Blob> blobs, Path directory, Meter meter) {
+  Downloads(
+      Repository repository, List<Blob> blobs, Path directory, Meter meter, DiskReserve reserve) {
     this.repository = repository;
     this.directory = directory;
     meter.total.set(blobs.stream().mapToLong(Blob::size).sum());
@@ -36,7 +37,7 @@ final class Downloads implements Installation.Supply, AutoCloseable {
           threads.submit(
               () -> {
                 repository.download(
-                    blob, file(blob), count -> meter.downloaded.addAndGet(count * uses));
+                    blob, file(blob), reserve, count -> meter.downloaded.addAndGet(count * uses));
                 return file(blob);
               }));
     }

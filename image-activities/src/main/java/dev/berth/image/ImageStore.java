@@ -31,7 +31,11 @@ public final class ImageStore implements AutoCloseable {
   private ImageStore(Layout layout, StoreSettings settings) throws IOException {
     this.layout = layout;
     this.catalog = new Catalog(layout);
-    this.limit = new DiskLimit(catalog, settings.diskLimit());
+    this.limit =
+        new DiskLimit(
+            catalog,
+            settings.diskLimit(),
+            new DiskReserve(layout, catalog, this::dropAbandonedDownloads));
     this.puller = new Puller(layout, limit, settings);
   }
 
@@ -132,7 +136,7 @@ public final class ImageStore implements AutoCloseable {
     return catalog.leases();
   }
 
-  /** Deletes stale leftovers, then unused images while over the limit. Call it periodically. */
+  /** Deletes stale leftovers, then unused pulls while over the limit. Call it periodically. */
   public void collect() {
     Instant cutoff = Instant.now().minus(LEFTOVER_LIFETIME);
     Failures.run(
@@ -167,15 +171,19 @@ public final class ImageStore implements AutoCloseable {
         () -> MergedView.of(layout.layers(image.lowerDirectories())).read(Linux.raw(path)));
   }
 
-  /** Whether a leased image has a directory at a path. */
-  public boolean hasDirectory(Image image, String path) {
+  /** The permission bits of a leased image's directory. Empty if the path is not that of one. */
+  public Optional<Integer> directoryMode(Image image, String path) {
     return Failures.explain(
         "read from " + quote(image.name()),
-        () ->
-            MergedView.of(layout.layers(image.lowerDirectories()))
-                .resolve(Linux.raw(path))
-                .filter(MergedView.Node::isDirectory)
-                .isPresent());
+        () -> {
+          Optional<MergedView.Node> directory =
+              MergedView.of(layout.layers(image.lowerDirectories()))
+                  .resolve(Linux.raw(path))
+                  .filter(MergedView.Node::isDirectory);
+          return directory.isEmpty()
+              ? Optional.empty()
+              : Linux.status(directory.get().location()).map(Linux.Status::permissions);
+        });
   }
 
   /** Stops the pulls that are running. What they have fetched is kept. */
@@ -191,6 +199,10 @@ public final class ImageStore implements AutoCloseable {
    */
   private static void useNativeCryptography() {
     AmazonCorrettoCryptoProvider.install();
+  }
+
+  private void dropAbandonedDownloads() throws IOException {
+    puller.sweep(Instant.now());
   }
 
   private List<Image> matches(String reference, long uid) {

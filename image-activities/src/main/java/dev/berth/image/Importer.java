@@ -1,32 +1,74 @@
 package dev.berth.image;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
+import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static dev.berth.model.Words.quote;
 
+import dev.berth.model.Size;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Installs the images of an archive, under their own names or one that the user gives. */
+/**
+ * Installs all the images of an archive or none, under their own names or one that the user gives.
+ */
 record Importer(Layout layout, DiskLimit limit) {
   List<Image> run(InputStream input, @Nullable String name, long uid)
       throws IOException, InterruptedException {
     Optional<Reference> chosen = Optional.ofNullable(name).map(Importer::tag);
-    try (Layout.Scratch scratch = layout.scratch()) {
-      Archive archive = new Archive(input, scratch.path(), limit.allowance(limit.bytes()));
-      List<Image> images = new ArrayList<>();
-      for (Map.Entry<Reference, Blueprint> image : name(archive.members(), chosen).entrySet()) {
-        try (Installation installation =
-            new Installation(layout, limit, image.getValue(), uid, Optional.empty())) {
-          images.add(installation.run(image.getKey(), archive, count -> {}));
-        }
+    List<Installation> installations = new ArrayList<>();
+    try {
+      List<Image> images = install(input, chosen, uid, installations);
+      // The archive's copy is gone by now, so it does not count against the disk.
+      long share = limit.importShare(uid);
+      if (!limit.catalog().nameImported(uid, images, share)) {
+        throw NO_CAPACITY.because(
+            "one user's imports may take "
+                + new Size(share).rounded()
+                + ", three quarters of "
+                + (limit.reserve().capacity() < limit.bytes()
+                    ? "the room on the disk of " + layout.root()
+                    : "the image store's disk limit")
+                + "; remove some with 'berth image rm'");
       }
       return images;
+    } finally {
+      close(installations.iterator());
+    }
+  }
+
+  /** Adds each installation to {@code open}, where it keeps its layers until all are named. */
+  private List<Image> install(
+      InputStream input, Optional<Reference> chosen, long uid, List<Installation> open)
+      throws IOException, InterruptedException {
+    try (Layout.Scratch scratch = layout.scratch()) {
+      Archive archive =
+          new Archive(input, scratch.path(), limit.allowance(limit.bytes()), limit.reserve());
+      List<Image> images = new ArrayList<>();
+      for (Map.Entry<Reference, Blueprint> image : name(archive.members(), chosen).entrySet()) {
+        Installation installation =
+            new Installation(layout, limit, image.getValue(), uid, Optional.empty(), images);
+        open.add(installation);
+        images.add(installation.run(image.getKey(), archive, count -> {}));
+      }
+      return images;
+    }
+  }
+
+  /** Closes every one, even if some fail. */
+  private static void close(Iterator<Installation> installations) throws IOException {
+    if (installations.hasNext()) {
+      try {
+        installations.next().close();
+      } finally {
+        close(installations);
+      }
     }
   }
 

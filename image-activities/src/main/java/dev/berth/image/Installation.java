@@ -43,9 +43,19 @@ final class Installation implements Closeable {
   private final List<Blueprint.Layer> missing;
   private boolean resumable;
 
-  /** {@code location} is the repository pulled from, and empty for an archive. */
+  /**
+   * Pins the image's layers.
+   *
+   * @param location the {@link Origin} of a pull, and empty for an archive
+   * @param supplied the images that the same archive has already given
+   */
   Installation(
-      Layout layout, DiskLimit limit, Blueprint blueprint, long uid, Optional<String> location) {
+      Layout layout,
+      DiskLimit limit,
+      Blueprint blueprint,
+      long uid,
+      Optional<String> location,
+      List<Image> supplied) {
     this.layout = layout;
     this.catalog = limit.catalog();
     this.limit = limit;
@@ -56,6 +66,7 @@ final class Installation implements Closeable {
     catalog.pin(ids);
     Set<String> owned = new HashSet<>();
     catalog.images(uid).forEach(image -> owned.addAll(image.lowerDirectories()));
+    supplied.forEach(image -> owned.addAll(image.lowerDirectories()));
     this.missing =
         blueprint.layers().stream()
             .filter(layer -> !owned.contains(layer.id()) && !servedBefore(layer))
@@ -68,14 +79,18 @@ final class Installation implements Closeable {
   }
 
   /** Refuses before any download if even the compressed layers are too large. */
-  void checkRoom() {
+  void checkRoom() throws IOException {
     LongConsumer budget = limit.budget();
     missing.stream()
         .filter(layer -> !catalog.hasLayer(layer.id()))
         .forEach(layer -> budget.accept(layer.blob().size()));
     limit.allowance(limit.bytes()).accept(missingBlobs().stream().mapToLong(Blob::size).sum());
+    if (!missing.isEmpty()) {
+      limit.reserve().checkCouldFit(missingBlobs().stream().distinct().mapToLong(Blob::size).sum());
+    }
   }
 
+  /** Returns the image, which the caller must name before closing if it is to stay. */
   Image run(Reference name, Supply supply, LongConsumer progress)
       throws IOException, InterruptedException {
     List<Blob> later = new ArrayList<>(missingBlobs());
@@ -102,7 +117,6 @@ final class Installation implements Closeable {
     if (!catalog.images(uid).contains(image)) {
       Linux.syncFileSystem(layout.layers());
     }
-    catalog.name(uid, image);
     return image;
   }
 
@@ -118,16 +132,21 @@ final class Installation implements Closeable {
     try (Layout.Scratch tree = layout.scratch();
         InputStream content =
             new DigestInputStream(new ReadAhead(Streams.decompress(blob)), hash)) {
-      if (!catalog.hasLayer(layer.id())) {
+      boolean isNew = !catalog.hasLayer(layer.id());
+      if (isNew) {
         new LayerWriter(
                 tree.path(),
                 layout.layers(stack(position)),
-                limit.budget().andThen(size::addAndGet))
+                limit.budget().andThen(size::addAndGet),
+                limit.reserve())
             .write(new TarReader(content));
       }
       Streams.drain(content, limit.allowance(limit.bytes()));
       Digests.verify("its content", layer.diffId(), Digests.finish(hash));
       catalog.addLayer(layer.id(), tree.path(), size.get(), origin(layer));
+      if (isNew) {
+        limit.checkHeld();
+      }
     } catch (BerthException e) {
       throw e.kind()
           .because("layer " + (position + 1) + " of " + ids.size() + ": " + e.getMessage(), e);

@@ -39,6 +39,7 @@ final class LayerWriter {
   private final MergedView below;
   private final MergedView view;
   private final LongConsumer charge;
+  private final DiskReserve reserve;
   private final byte[] buffer = new byte[Streams.BUFFER_BYTES];
 
   // Entries come directory by directory, so remembering one saves most look-ups.
@@ -50,11 +51,12 @@ final class LayerWriter {
    *
    * @param charge is told the bytes about to be written, and may refuse by throwing
    */
-  LayerWriter(Path directory, List<Path> lower, LongConsumer charge) {
+  LayerWriter(Path directory, List<Path> lower, LongConsumer charge, DiskReserve reserve) {
     this.root = Linux.raw(directory.toString());
     this.below = MergedView.of(lower);
     this.view = MergedView.of(Stream.concat(Stream.of(directory), lower.stream()).toList());
     this.charge = charge;
+    this.reserve = reserve;
   }
 
   void write(TarReader tar) throws IOException {
@@ -64,6 +66,10 @@ final class LayerWriter {
     for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
       TarReader.Entry entry = next.get();
       charge.accept(ENTRY_BYTES + entry.size());
+      if (entry.size() > buffer.length) {
+        reserve.checkCouldFit(entry.size());
+      }
+      reserve.makeRoom(ENTRY_BYTES);
       EntryPath path = EntryPath.parse(entry.name());
       if (path.name().startsWith(WHITEOUT)) {
         hide(path);
@@ -107,7 +113,7 @@ final class LayerWriter {
       default -> {
         try (OutputStream file =
             Files.newOutputStream(Linux.path(location), StandardOpenOption.CREATE_NEW)) {
-          Streams.copy(content, file, buffer);
+          Streams.copy(Streams.counted(content, reserve::makeRoom), file, buffer);
         }
       }
     }
@@ -185,6 +191,7 @@ final class LayerWriter {
 
   private void addDirectory(String parent, String name, Metadata metadata) throws IOException {
     charge.accept(ENTRY_BYTES);
+    reserve.makeRoom(ENTRY_BYTES);
     keepingTime(parent, () -> makeDirectory(root + MergedView.childPath(parent, name), metadata));
   }
 

@@ -67,6 +67,10 @@ final class Layout implements Closeable {
     }
   }
 
+  Path root() {
+    return root;
+  }
+
   Path layers() {
     return root.resolve("layers");
   }

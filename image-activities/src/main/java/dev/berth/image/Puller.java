@@ -10,8 +10,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
@@ -101,17 +101,19 @@ final class Puller implements AutoCloseable {
       other.over().await();
     }
     try (Installation installation =
-        new Installation(layout, limit, blueprint, uid, Optional.of(reference.location()))) {
+        new Installation(layout, limit, blueprint, uid, Origin.of(reference), List.of())) {
       if (!installation.missingBlobs().isEmpty()) {
         shown.set(turn.meter());
       }
-      return install(installation, repository, reference, directory, turn.meter());
+      Image image = install(installation, repository, reference, directory, turn.meter());
+      limit.catalog().namePulled(uid, image);
+      return image;
     } finally {
       end(directory, turn);
     }
   }
 
-  private static Image install(
+  private Image install(
       Installation installation,
       Repository repository,
       Reference reference,
@@ -122,7 +124,11 @@ final class Puller implements AutoCloseable {
     boolean resumable = false;
     try (Downloads downloads =
         new Downloads(
-            repository, installation.missingBlobs(), Files.createDirectories(directory), meter)) {
+            repository,
+            installation.missingBlobs(),
+            Files.createDirectories(directory),
+            meter,
+            limit.reserve())) {
       return installation.run(reference, downloads, meter.unpacked::addAndGet);
     } catch (IOException | InterruptedException | RuntimeException e) {
       resumable =

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One repository of a registry, as one user may read it by the OCI distribution protocol. */
 final class Repository implements AutoCloseable {
-  private static final Pattern LOOPBACK =
+  static final Pattern LOOPBACK =
       Pattern.compile("(localhost|127(\\.[0-9]{1,3}){3}|\\[::1])(:[0-9]+)?");
 
   private final Reference reference;
@@ -45,9 +45,9 @@ final class Repository implements AutoCloseable {
   }
 
   /** Completes {@code file}, which may hold the start of the blob from an earlier pull. */
-  void download(Blob blob, Path file, LongConsumer progress)
+  void download(Blob blob, Path file, DiskReserve reserve, LongConsumer progress)
       throws IOException, InterruptedException {
-    try (Download download = new Download(blob, file, progress)) {
+    try (Download download = new Download(blob, file, reserve, progress)) {
       retry.run(
           () -> {
             while (!download.isComplete()) {

@@ -36,12 +36,12 @@ class CollectionIT extends StoreFixture {
   @Test
   void evictsTheLeastRecentlyUsed() throws Exception {
     reopen(ROOM_FOR_TWO);
-    Image old = loadMebibyte("old");
-    Image idle = loadMebibyte("idle");
+    Image old = pullMebibyte("old");
+    Image idle = pullMebibyte("idle");
     Thread.sleep(2); // Use is recorded in milliseconds.
     store.lease("job", old);
     store.release("job");
-    Image fresh = loadMebibyte("fresh");
+    Image fresh = pullMebibyte("fresh");
     assertThat(store.list(ALICE)).containsExactly(fresh, old);
     assertRefused(() -> store.lease("late", idle), NOT_FOUND, "pull it again");
   }
@@ -50,7 +50,7 @@ class CollectionIT extends StoreFixture {
   void aLeaseOutlastsRemovalCollectionAndRestart() throws Exception {
     Image image = loadMebibyte("leased");
     store.lease("job", image);
-    assertThat(store.lease("job", loadMebibyte("other"))).isEqualTo(image);
+    assertThat(store.lease("job", pullMebibyte("other"))).isEqualTo(image);
     store.remove("leased", ALICE);
     reopen(MEBIBYTE / 2);
     store.collect();
@@ -68,8 +68,8 @@ class CollectionIT extends StoreFixture {
   @Test
   void refusesAnImageThatDoesNotFitBesideThoseInUse() throws Exception {
     reopen(ROOM_FOR_TWO);
-    store.lease("a", loadMebibyte("a"));
-    store.lease("b", loadMebibyte("b"));
+    store.lease("a", pullMebibyte("a"));
+    store.lease("b", pullMebibyte("b"));
     byte[] large = Tar.noise("large", MEBIBYTE);
     CraftedImage.of(large).push("large");
     try (Proxy proxy = new Proxy(Registries.open())) {
@@ -100,10 +100,11 @@ class CollectionIT extends StoreFixture {
             temporary,
             "mount -t tmpfs -o size=3m tmpfs disk; \"$@\" 2>/dev/null || find disk/scratch disk/downloads -mindepth 1",
             PullProcess.command("64m", disk, inDownload, inUnpacking, fits).toArray(String[]::new));
+    String full = "the disk of " + disk + " is too full for it: the node keeps 768KiB free there";
     assertThat(output.lines())
         .containsExactly(
-            "no-capacity: cannot pull '" + inDownload + "': the image store's disk is full",
-            "no-capacity: cannot pull '" + inUnpacking + "': the image store's disk is full",
+            "no-capacity: cannot pull '" + inDownload + "': " + full,
+            "no-capacity: cannot pull '" + inUnpacking + "': layer 1 of 1: " + full,
             "pulled " + fits);
   }
 
@@ -162,6 +163,10 @@ class CollectionIT extends StoreFixture {
     assertThatThrownBy(() -> loadMebibyte("late")).isInstanceOf(InterruptedException.class);
     assertThat(store.leases()).isEmpty();
     assertThat(store.list(ALICE)).isEmpty();
+  }
+
+  private Image pullMebibyte(String name) throws Exception {
+    return pull(CraftedImage.of(Tar.noise(name, MEBIBYTE)).push("collection/" + name));
   }
 
   private Image loadMebibyte(String name) throws Exception {

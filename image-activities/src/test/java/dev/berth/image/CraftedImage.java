@@ -93,7 +93,7 @@ record CraftedImage(List<byte[]> layers, List<String> diffIds, String architectu
         tar.file("manifest.json", Json.MAPPER.writeValueAsBytes(List.of(entry))).bytes());
   }
 
-  private byte[] config() throws IOException {
+  byte[] config() throws IOException {
     return Json.MAPPER.writeValueAsBytes(
         Map.of(
             "os",

@@ -32,14 +32,18 @@ final class Proxy implements AutoCloseable {
 
   private record Rule(String pathPart, AtomicInteger times, Fault fault) {}
 
-  private final HttpServer server =
-      HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+  private final HttpServer server;
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Request> requests = new CopyOnWriteArrayList<>();
   private final List<Rule> rules = new CopyOnWriteArrayList<>();
   private final String upstream;
 
   Proxy(String upstream) throws IOException {
+    this(upstream, 0);
+  }
+
+  Proxy(String upstream, int port) throws IOException {
+    server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
     this.upstream = upstream;
     server.createContext("/", this::handle);
     server.setExecutor(threads);

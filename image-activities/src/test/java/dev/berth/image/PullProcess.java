@@ -27,6 +27,10 @@ final class PullProcess {
   }
 
   static List<String> command(String heap, Path store, String... references) {
+    return command(PullProcess.class, heap, store, references);
+  }
+
+  static List<String> command(Class<?> main, String heap, Path store, String... references) {
     return Stream.concat(
             Stream.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -34,7 +38,7 @@ final class PullProcess {
                 "-XX:TieredStopAtLevel=1",
                 "-cp",
                 System.getProperty("java.class.path"),
-                PullProcess.class.getName(),
+                main.getName(),
                 store.toString()),
             Stream.of(references))
         .toList();
