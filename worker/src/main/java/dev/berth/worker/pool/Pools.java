@@ -7,16 +7,12 @@ import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
-import dev.berth.linux.Directories;
 import dev.berth.linux.Identity;
-import dev.berth.model.BerthException;
 import dev.berth.model.Ids;
-import dev.berth.model.Json;
 import dev.berth.model.Pool;
 import dev.berth.model.Words;
 import dev.berth.worker.access.Accounts;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Collections;
@@ -27,33 +23,16 @@ import java.util.TreeMap;
 
 /** The node's pools. A change is on disk before it takes effect. */
 public final class Pools {
-  private static final int FORMAT = 1;
   private static final int MOST_OF_ONE_USER = 64;
 
-  private record Stored(int format, List<Definition> pools) {}
-
-  private final Path file;
+  private final PoolFile file;
   private volatile Map<String, Definition> byName = Map.of();
 
   public Pools(Path file) throws IOException {
-    this.file = file;
-    if (Files.exists(file)) {
-      Stored stored;
-      try {
-        stored = Json.read(Files.readAllBytes(file), Stored.class);
-      } catch (BerthException e) {
-        throw new IOException(
-            file + " is damaged (" + e.getMessage() + "); delete it, and apply the pools again", e);
-      }
-      if (stored.format() > FORMAT) {
-        throw new IOException(
-            file + " has format " + stored.format() + ", which needs a newer Berth");
-      }
-      byName =
-          stored.pools().stream()
-              .collect(
-                  toMap(Definition::name, pool -> pool, (first, second) -> first, TreeMap::new));
-    }
+    this.file = new PoolFile(file);
+    byName =
+        this.file.read().stream()
+            .collect(toMap(Definition::name, pool -> pool, (first, second) -> first, TreeMap::new));
   }
 
   public Collection<Definition> all() {
@@ -153,7 +132,7 @@ public final class Pools {
 
   private void save(Map<String, Definition> next) throws IOException {
     if (!next.equals(byName)) {
-      Directories.replace(file, Json.bytes(new Stored(FORMAT, List.copyOf(next.values()))));
+      file.write(List.copyOf(next.values()));
       byName = Collections.unmodifiableMap(next);
     }
   }
