@@ -13,9 +13,13 @@ import java.util.stream.Stream;
 
 /** The live members of warm pools, and the claims that have them. */
 public final class Members {
-  /** Those that are ready, and then those that have had longest to get so. */
+  /**
+   * Those that are ready, then those that any user may claim, then those that have had longest to
+   * get so.
+   */
   public static final Comparator<Container> WARMEST_FIRST =
       comparing((Container member) -> !requireNonNull(member.warmth()).ready())
+          .thenComparing(member -> requireNonNull(member.warmth()).keptForOneUser())
           .thenComparing(member -> member.admission().at());
 
   private final Ledger ledger;

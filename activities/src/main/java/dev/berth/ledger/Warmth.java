@@ -33,6 +33,15 @@ public record Warmth(
     return seatPid != null;
   }
 
+  /** Whether it belongs to a shared pool but has served a user, and so can serve no other. */
+  public boolean keptForOneUser() {
+    return membership.shared() && user != null;
+  }
+
+  public boolean mayServe(int uid) {
+    return user == null || user == uid;
+  }
+
   /** Whether it may serve again after its next, or present, claim. */
   public boolean outlastsAClaim() {
     return uses + 1 < membership.mostUses();

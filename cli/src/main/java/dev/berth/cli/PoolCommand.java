@@ -10,6 +10,7 @@ import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
 import picocli.CommandLine.Command;
@@ -46,9 +47,13 @@ final class PoolCommand extends ReportCommand {
           pool.claimed(),
           pool.gpus(),
           pool.user() + (pool.shared() ? ", shared" : ""),
-          requireNonNullElse(pool.problem(), ""));
+          requireNonNullElse(pool.problem(), pool.check() == null ? "" : notReadyYet(pool)));
     }
     return table.toString();
+  }
+
+  private static String notReadyYet(PoolStatus pool) {
+    return "a member is not ready yet: " + pool.check();
   }
 
   @Command(
@@ -57,6 +62,9 @@ final class PoolCommand extends ReportCommand {
       description =
           "%nA template without an image starts in your directory and with your PATH, unless it names others.%n")
   static final class Apply extends ReportCommand {
+    /** A check's words may differ every time, as when they hold a duration. */
+    private static final Duration BETWEEN_NEWS = Duration.ofSeconds(10);
+
     @Parameters(paramLabel = "FILE", description = "The pool, in YAML or JSON.")
     Path file = Path.of("");
 
@@ -72,15 +80,34 @@ final class PoolCommand extends ReportCommand {
       PoolStatus status =
           node.call(
               "POST", "/v1/pools", pool.withTemplate(asCaller(pool.template())), PoolStatus.class);
-      while (untilFull
-          && status.problem() == null
-          && status.ready() + (status.reuse() > 1 ? status.claimed() : 0) < status.size()) {
-        Thread.sleep(100);
-        status = node.get(path(pool.name()), PoolStatus.class);
-      }
-      PoolStatus last = status;
+      PoolStatus last = untilFull ? awaitFull(node, status) : status;
       report(last, () -> table(last));
       return untilFull && last.problem() != null ? 1 : 0;
+    }
+
+    private static PoolStatus awaitFull(NodeClient node, PoolStatus first)
+        throws IOException, InterruptedException {
+      PoolStatus status = first;
+      String said = "";
+      long quietUntil = System.nanoTime();
+      while (status.problem() == null && !isFull(status)) {
+        if (status.check() != null
+            && !said.equals(status.check())
+            && System.nanoTime() - quietUntil >= 0) {
+          said = status.check();
+          quietUntil = System.nanoTime() + BETWEEN_NEWS.toNanos();
+          Console.say(notReadyYet(status));
+        }
+        Thread.sleep(100);
+        status = node.get(path(status.name()), PoolStatus.class);
+      }
+      return status;
+    }
+
+    /** A private pool's claimed members come back to it. A shared pool replaces them. */
+    private static boolean isFull(PoolStatus pool) {
+      return pool.ready() + (pool.reuse() > 1 && !pool.shared() ? pool.claimed() : 0)
+          >= pool.size();
     }
 
     /** Not the whole environment: a pool is stored, and would change with every login. */

@@ -8,6 +8,7 @@ import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
 import dev.berth.model.Pool;
 import dev.berth.model.PoolRules;
+import dev.berth.model.PoolStatus;
 import dev.berth.model.Spec;
 import dev.berth.worker.Machine;
 import dev.berth.worker.access.Policy;
@@ -35,7 +36,7 @@ public final class PoolEndpoints {
     routes.add(
         "GET",
         "/v1/pools/*",
-        call -> call.reply(manager.status(machine.pools.get(call.subject(), call.peer().uid()))));
+        call -> call.reply(status(call, machine.pools.get(call.subject(), call.peer().uid()))));
     routes.add("DELETE", "/v1/pools/*", this::remove);
   }
 
@@ -43,7 +44,7 @@ public final class PoolEndpoints {
     call.reply(
         machine.pools.all().stream()
             .filter(pool -> pool.isOpenTo(call.peer().uid()))
-            .map(manager::status)
+            .map(pool -> status(call, pool))
             .toList());
   }
 
@@ -66,7 +67,7 @@ public final class PoolEndpoints {
     machine.allocator.checkCanEverFit(machine.allocator.asked(template));
     Definition applied = machine.pools.apply(pool, user, call.peer().uid());
     manager.wake();
-    call.reply(manager.status(applied));
+    call.reply(status(call, applied));
   }
 
   private void remove(Call call) throws IOException, InterruptedException {
@@ -75,6 +76,10 @@ public final class PoolEndpoints {
     while (!Poll.until(Duration.ofSeconds(1), () -> !manager.isEmptying(removed))) {
       call.checkStillThere();
     }
-    call.reply(manager.status(removed));
+    call.reply(status(call, removed));
+  }
+
+  private PoolStatus status(Call call, Definition pool) {
+    return manager.statusFor(pool, call.peer().uid());
   }
 }

@@ -14,6 +14,7 @@ import dev.berth.model.Resources;
 import dev.berth.model.Spec;
 import dev.berth.sandbox.LimitsFile;
 import dev.berth.worker.Machine;
+import dev.berth.worker.pool.AttachStep;
 import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -41,7 +42,13 @@ final class Resizer {
       }
       return resize(container, request.appliedTo(container.spec()));
     } catch (FencedException e) {
-      throw CONFLICT.because(id + " is being destroyed", e);
+      throw beingDestroyed(id, e);
+    } catch (IOException e) {
+      // A destroy may have removed the cgroup or the sandbox under the resize.
+      if (machine.ledger.get(id).fence() != null) {
+        throw beingDestroyed(id, e);
+      }
+      throw e;
     } finally {
       underWay.remove(id);
     }
@@ -54,14 +61,22 @@ final class Resizer {
     // The larger of old and new is reserved meanwhile, so a crash can only count too much.
     machine.allocator.grow(id, share(container, after));
     JobLimits limits = machine.cgroups.of(id).limits();
+    mark(container);
     try {
       limits.change(container.spec(), after);
     } catch (IOException | BerthException e) {
-      limits.apply(container.spec());
+      limits.change(after, container.spec());
       settle(container, container.spec());
       throw e;
     }
     return settle(container, after);
+  }
+
+  /** Fails once the claim is fenced, so its undo either sees the mark or has nothing to fear. */
+  private void mark(Container container) {
+    if (container.role() == Role.CLAIM) {
+      machine.ledger.grant(container.id(), draft -> draft.notes.put(AttachStep.RESIZING, "resize"));
+    }
   }
 
   private Container settle(Container container, Spec spec) throws IOException {
@@ -73,7 +88,15 @@ final class Resizer {
               draft.changeGrant(grant -> grant.reserving(share(container, spec)));
             });
     LimitsFile.write(machine.sandboxes.of(machine.members.hostOf(container).id()), spec);
+    // A mark that an earlier resize left stays, since nobody knows how far that one came.
+    if (!container.notes().containsKey(AttachStep.RESIZING)) {
+      machine.ledger.note(container.id(), draft -> draft.notes.remove(AttachStep.RESIZING));
+    }
     return settled;
+  }
+
+  private static BerthException beingDestroyed(String id, Exception cause) {
+    return CONFLICT.because(id + " is being destroyed", cause);
   }
 
   private static Resources share(Container container, Spec spec) {

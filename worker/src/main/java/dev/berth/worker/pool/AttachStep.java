@@ -34,6 +34,12 @@ import org.slf4j.LoggerFactory;
  * undo detaches: the member is cleaned for the next claim, or else destroyed.
  */
 public final class AttachStep implements Step {
+  /**
+   * A claim has this note while its member's limits are being changed. If it ends meanwhile, the
+   * change may still land or be half made, so the member does not serve again.
+   */
+  public static final String RESIZING = "resizing";
+
   private static final Logger log = LoggerFactory.getLogger(AttachStep.class);
   private static final Duration MEMBER_ENDING = Duration.ofSeconds(10);
 
@@ -84,8 +90,15 @@ public final class AttachStep implements Step {
           }
           draft.spec = spec;
           draft.claim = requireNonNull(draft.claim).seatedIn(member);
+          if (differ(member.spec(), spec)) {
+            draft.notes.put(RESIZING, name());
+          }
         });
-    resize(member, member.spec(), spec);
+    try {
+      resize(member, member.spec(), spec);
+    } finally {
+      machine.ledger.note(container.id(), draft -> draft.notes.remove(RESIZING));
+    }
   }
 
   @Override
@@ -173,6 +186,7 @@ public final class AttachStep implements Step {
     boolean ran = claim.startedAt() != null;
     if ((ran && !warmth.outlastsAClaim())
         || requireNonNull(claim.fence()).stuck()
+        || claim.notes().containsKey(RESIZING)
         || !isVacant(claim)) {
       return false;
     }
@@ -215,9 +229,13 @@ public final class AttachStep implements Step {
         });
   }
 
+  private static boolean differ(Spec from, Spec to) {
+    return !Objects.equals(from.cpus(), to.cpus()) || !Objects.equals(from.memory(), to.memory());
+  }
+
   private void resize(Container member, Spec from, Spec to)
       throws IOException, InterruptedException {
-    if (!Objects.equals(from.cpus(), to.cpus()) || !Objects.equals(from.memory(), to.memory())) {
+    if (differ(from, to)) {
       machine.cgroups.of(member.id()).limits().change(from, to);
       LimitsFile.write(machine.sandboxes.of(member.id()), to);
     }

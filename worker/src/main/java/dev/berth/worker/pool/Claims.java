@@ -3,7 +3,6 @@ package dev.berth.worker.pool;
 import static dev.berth.model.BerthException.Kind.CONFLICT;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.gpu.Allocator;
 import dev.berth.ledger.Admission;
@@ -19,10 +18,17 @@ import dev.berth.model.Spec;
 import dev.berth.worker.Machine;
 import dev.berth.worker.lifecycle.Admissions;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.Optional;
 
 /** Who may claim a pool, and which member a claim gets. */
 public final class Claims implements Allocator.Hosts {
+  /** A user's own member goes before an unused one, which another user could have. */
+  private static final Comparator<Container> BEST_FIRST =
+      Comparator.comparing((Container member) -> !requireNonNull(member.warmth()).ready())
+          .thenComparing(member -> !requireNonNull(member.warmth()).keptForOneUser())
+          .thenComparing(Members.WARMEST_FIRST);
+
   private final Machine machine;
 
   public Claims(Machine machine) {
@@ -62,8 +68,8 @@ public final class Claims implements Allocator.Hosts {
         .members
         .idle()
         .filter(member -> pool.includes(member) && isSound(member))
-        .filter(member -> requireNonNullElse(requireNonNull(member.warmth()).user(), user) == user)
-        .min(Members.WARMEST_FIRST);
+        .filter(member -> requireNonNull(member.warmth()).mayServe(user))
+        .min(BEST_FIRST);
   }
 
   @Override

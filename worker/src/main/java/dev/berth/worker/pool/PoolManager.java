@@ -33,6 +33,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Semaphore;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +49,7 @@ public final class PoolManager implements Closeable {
   private final Launches launches;
   private final ExecutorService threads = Threads.onDemand("pool");
   private final Warmer warmer;
+  private final UsedMembers used;
   private final PoolMetrics metrics;
   private final Semaphore changed = new Semaphore(1);
 
@@ -60,6 +62,7 @@ public final class PoolManager implements Closeable {
     this.machine = machine;
     this.launches = launches;
     warmer = new Warmer(machine, threads);
+    used = new UsedMembers(machine.members);
     metrics = new PoolMetrics(registry, machine.ledger);
     machine.ledger.onChange(this::notice);
   }
@@ -90,12 +93,32 @@ public final class PoolManager implements Closeable {
     changed.release();
   }
 
+  /** Counts only the members that every user of the pool can have. */
   public PoolStatus status(Definition pool) {
+    return status(pool, warmth -> !warmth.keptForOneUser());
+  }
+
+  /** Also counts the members that are kept for this user. */
+  public PoolStatus statusFor(Definition pool, int uid) {
+    return status(pool, warmth -> !warmth.keptForOneUser() || warmth.mayServe(uid));
+  }
+
+  private PoolStatus status(Definition pool, Predicate<Warmth> counted) {
     return machine.ledger.atomically(
         () -> {
-          List<Container> idle = machine.members.idle().filter(pool::includes).toList();
+          List<Container> idle =
+              machine
+                  .members
+                  .idle()
+                  .filter(
+                      member ->
+                          pool.includes(member) && counted.test(requireNonNull(member.warmth())))
+                  .sorted(Members.WARMEST_FIRST)
+                  .limit(pool.pool().size())
+                  .toList();
           int ready =
               (int) idle.stream().filter(member -> requireNonNull(member.warmth()).ready()).count();
+          Optional<Warmer.Failure> check = warmer.failureAmong(idle);
           int claimed =
               (int)
                   machine.members.all().stream()
@@ -120,7 +143,13 @@ public final class PoolManager implements Closeable {
               template.image(),
               machine.allocator.asked(template).gpus(),
               List.copyOf(template.env().keySet()),
-              isFull(pool, ready) ? null : problem(pool));
+              isFull(pool, ready)
+                  ? null
+                  : check
+                      .filter(Warmer.Failure::cannotRun)
+                      .map(Warmer.Failure::why)
+                      .orElse(problem(pool)),
+              check.map(Warmer.Failure::why).orElse(null));
         });
   }
 
@@ -143,6 +172,7 @@ public final class PoolManager implements Closeable {
     if (after.role() == Role.JOB) {
       return;
     }
+    used.notice(after);
     Warmth warmth = after.warmth();
     if (warmth != null && before.fence() == null && after.fence() != null && hasFailed(after)) {
       backoffs.compute(
@@ -197,9 +227,18 @@ public final class PoolManager implements Closeable {
   private boolean fill(Definition pool) throws IOException {
     int size = pool.pool().size();
     List<Container> idle =
-        machine.members.idle().filter(pool::includes).sorted(Members.WARMEST_FIRST).toList();
-    for (Container surplus : idle.subList(Math.min(size, idle.size()), idle.size())) {
-      retire(surplus, "its pool is full");
+        machine
+            .members
+            .idle()
+            .filter(
+                member ->
+                    pool.includes(member) && !requireNonNull(member.warmth()).keptForOneUser())
+            .sorted(Members.WARMEST_FIRST)
+            .toList();
+    for (List<Container> kind : List.of(idle, used.of(pool))) {
+      for (Container surplus : kind.subList(Math.min(size, kind.size()), kind.size())) {
+        retire(surplus, "its pool is full");
+      }
     }
     long missing = size - idle.size() - comingBack(pool);
     long launching = idle.stream().filter(member -> member.state() == State.LAUNCHING).count();
@@ -213,9 +252,31 @@ public final class PoolManager implements Closeable {
         machine.allocator.grantSpare(machine.claims.admitMember(pool));
       }
     } catch (BerthException e) {
-      obstacles.put(pool.revision(), BerthException.describe(e));
+      if (!reclaimRoom(pool, missing)) {
+        obstacles.put(pool.revision(), BerthException.describe(e));
+      }
     }
     return missing <= 0;
+  }
+
+  /** Retires used members that hold the room of missing ones. Returns whether room will come. */
+  private boolean reclaimRoom(Definition pool, long missing) throws IOException {
+    if (!pool.pool().shared()
+        || machine.allocator.asked(pool.pool().template()).fitsIn(machine.allocator.free())) {
+      return false;
+    }
+    long leaving =
+        machine.members.all().stream()
+            .filter(member -> pool.includes(member) && member.state() == State.STOPPING)
+            .count();
+    List<Container> kept = used.of(pool);
+    int needed = (int) Math.min(kept.size(), Math.max(0, missing - leaving));
+    for (Container member : kept.subList(kept.size() - needed, kept.size())) {
+      if (used.mustGiveWay(member)) {
+        retire(member, "it made room for a member that any user can claim");
+      }
+    }
+    return leaving + needed > 0;
   }
 
   private long comingBack(Definition pool) {
@@ -225,8 +286,16 @@ public final class PoolManager implements Closeable {
                 pool.includes(member)
                     && member.fence() == null
                     && machine.members.isClaimed(member))
-        .filter(member -> requireNonNull(member.warmth()).outlastsAClaim() || hasLeft(member))
+        .filter(this::willServeAnyone)
         .count();
+  }
+
+  /** Whether a claimed member will be there for every user of its pool once the claim is gone. */
+  private boolean willServeAnyone(Container member) {
+    Warmth warmth = requireNonNull(member.warmth());
+    return hasLeft(member)
+        ? !warmth.keptForOneUser()
+        : warmth.outlastsAClaim() && !member.isShared();
   }
 
   /** Whether a member's claim has detached from it, and is all but gone. */

@@ -19,7 +19,10 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -32,6 +35,18 @@ final class Warmer {
   private static final Duration SHORTEST_PAUSE = Duration.ofMillis(25);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
+  /** A check that fails for less than this is not worth a word. */
+  private static final Duration QUIET = Duration.ofSeconds(2);
+
+  /**
+   * Why a member's check has not passed so far.
+   *
+   * @param cannotRun whether its command was not found or is not executable
+   * @param since when the first check began, as {@link System#nanoTime}
+   */
+  record Failure(String why, boolean cannotRun, long since) {}
+
+  private final Map<String, Failure> failures = new ConcurrentHashMap<>();
   private final Machine machine;
   private final Scrubber scrubber;
   private final Executor threads;
@@ -55,10 +70,19 @@ final class Warmer {
             } catch (IOException | RuntimeException e) {
               giveUp(id, BerthException.describe(e));
             } finally {
+              failures.remove(id);
               underWay.remove(id);
             }
           });
     }
+  }
+
+  /** The most telling failure of these members' checks. */
+  Optional<Failure> failureAmong(List<Container> members) {
+    return members.stream()
+        .flatMap(member -> Optional.ofNullable(failures.get(member.id())).stream())
+        .filter(failure -> System.nanoTime() - failure.since() > QUIET.toNanos())
+        .max(Comparator.comparing(Failure::cannotRun));
   }
 
   private boolean isDue(String id) {
@@ -79,13 +103,14 @@ final class Warmer {
   private void warm(String id, Pool pool) throws IOException, InterruptedException {
     if (!pool.ready().isEmpty()) {
       awaitCheck(id, pool);
+      failures.remove(id);
     }
     // Held before the fence is looked at, so that a destroy finds whatever is made here.
     try (Closeable unused = machine.cgroups.of(id).hold()) {
       if (isDue(id)) {
         Container member = machine.ledger.get(id);
         Warmth warmth = requireNonNull(member.warmth());
-        if (warmth.outlastsAClaim()) {
+        if (warmth.uses() == 0 && warmth.outlastsAClaim()) {
           scrubber.takeStock(member);
         }
         ContainerCgroups seat = machine.cgroups.ofSeat(id, warmth.seat());
@@ -101,25 +126,40 @@ final class Warmer {
     Spec check = pool.readinessCheck().within(member.spec());
     Instant began = Instant.now();
     Instant deadline = began.plus(pool.readyTimeoutOrDefault().duration());
-    String why = "its check did not end";
+    Failure failure = new Failure("its check has not ended", false, System.nanoTime());
     while (isDue(id)) {
+      failures.put(id, failure);
       if (!Instant.now().isBefore(deadline)) {
         throw new IOException(
-            "it was not ready within " + pool.readyTimeoutOrDefault() + ": " + why);
+            "it was not ready within " + pool.readyTimeoutOrDefault() + ": " + failure.why());
       }
       try (Exec exec = machine.supervisor.exec(member, check, machine.cgroups.of(id))) {
         Child.Result result = exec.finish(Duration.between(Instant.now(), deadline));
         if (result.status() == 0) {
           return;
         }
-        why =
-            result.status() < 0
-                ? why
-                : "its check exited with " + result.status() + result.lastWords();
+        if (result.status() > 0) {
+          failure = failure(result, failure.since());
+        }
       }
       Duration tenth = Duration.between(began, Instant.now()).dividedBy(10);
       Thread.sleep(Collections.min(List.of(SHORTEST_PAUSE.plus(tenth), LONGEST_PAUSE)).toMillis());
     }
+  }
+
+  private static Failure failure(Child.Result result, long since) {
+    // Many programs follow a complaint about their arguments with a line that points to --help.
+    String output = result.output().strip();
+    int lastLine = output.lastIndexOf('\n');
+    if (lastLine > 0 && output.indexOf("--help", lastLine) > 0) {
+      output = output.substring(0, lastLine);
+    }
+    return new Failure(
+        "its check exited with "
+            + result.status()
+            + new Child.Result(result.status(), output).lastWords(),
+        result.status() == 126 || result.status() == 127,
+        since);
   }
 
   private void giveUp(String id, String why) {
