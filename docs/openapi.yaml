@@ -17,6 +17,7 @@ paths:
       summary: Launches a job, and answers once it runs or is queued
       parameters:
         - {$ref: "#/components/parameters/RegistryAuth"}
+        - {name: attach, in: query, schema: {type: boolean}, description: "Keep its output until it has been read."}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "berth.schema.json#/$defs/Spec"}}}
@@ -74,12 +75,23 @@ paths:
       operationId: logs
       summary: The job's output
       parameters:
+        - {name: attach, in: query, schema: {type: boolean}, description: "This is the reader that the launch announced."}
         - {$ref: "#/components/parameters/Follow"}
         - {$ref: "#/components/parameters/Stream"}
         - {$ref: "#/components/parameters/Frames"}
         - {$ref: "#/components/parameters/From"}
       responses:
         "200": {$ref: "#/components/responses/Logs"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/containers/{id}/kill:
+    parameters: [{$ref: "#/components/parameters/Container"}]
+    post:
+      operationId: kill
+      summary: Sends a signal to a running job
+      parameters:
+        - {name: signal, in: query, schema: {type: string}, description: "Its name or number; TERM if left out."}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
   /v1/containers/{id}/exec:
     parameters: [{$ref: "#/components/parameters/Container"}]
@@ -367,10 +379,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Run"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/ping:
+    get:
+      operationId: ping
+      summary: Answers at once, unless the worker hangs
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/doctor:
     get:
       operationId: doctor
-      summary: Checks the node, and compares the kernel with the ledger
+      summary: Checks the node, tries a real job, and compares the kernel with the ledger
       responses:
         "200":
           description: Findings

@@ -135,17 +135,13 @@ public final class HookStep implements Step {
       throws IOException, InterruptedException {
     String reason = "the undo of hook " + name() + " has not succeeded for " + container.id();
     try {
-      gpus.stream()
-          .filter(uuid -> !ledger.drains().containsKey(uuid))
-          .forEach(uuid -> ledger.setDrain(uuid, reason));
+      gpus.forEach(uuid -> ledger.addDrainReason(uuid, reason));
       run(hook.undo(), container, gpus);
     } finally {
       // No other job could have them anyway, and a retry has to check them.
       ledger.note(container.id(), draft -> GpuLoans.keep(draft, name()));
     }
-    gpus.stream()
-        .filter(uuid -> reason.equals(ledger.drains().get(uuid)))
-        .forEach(uuid -> ledger.setDrain(uuid, null));
+    gpus.forEach(uuid -> ledger.removeDrainReason(uuid, reason));
     ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
   }
 

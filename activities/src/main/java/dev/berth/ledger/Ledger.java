@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -185,6 +186,22 @@ public final class Ledger implements AutoCloseable {
     drains.compute(key, (unused, old) -> reason);
     drainsUnwritten = true;
     flush();
+  }
+
+  /** Earlier reasons stay, so that the drain lasts until each of them is dealt with. */
+  public synchronized void addDrainReason(String key, String reason) {
+    String earlier = drains.get(key);
+    if (earlier == null || !earlier.contains(reason)) {
+      setDrain(key, earlier == null ? reason : earlier + "; " + reason);
+    }
+  }
+
+  public synchronized void removeDrainReason(String key, String reason) {
+    List<String> others =
+        Arrays.stream(drains.getOrDefault(key, reason).split("; "))
+            .filter(one -> !one.equals(reason))
+            .toList();
+    setDrain(key, others.isEmpty() ? null : String.join("; ", others));
   }
 
   /** Writes what has only been noted, or could not be written before. */

@@ -29,6 +29,7 @@ public final class UnreadableRows {
   private static final Logger log = LoggerFactory.getLogger(UnreadableRows.class);
 
   /** A row as it is stored. */
+  @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
   record Row(String id, @Nullable String name, int owner, @Nullable Instant goneAt, byte[] json) {}
 
   private final Path directory;

@@ -67,6 +67,10 @@ public final class Libc {
 
   public static native int geteuid();
 
+  public static native int fallocate(int descriptor, int mode, long offset, long length);
+
+  public static native int statx(int directory, String path, int flags, int mask, long[] fields);
+
   public static native int statvfs(String path, long[] fields) throws LastErrorException;
 
   public static native long syscall(long number, long first, long second, long third, long fourth)

@@ -4,8 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berth.model.Words;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -56,5 +59,37 @@ public final class Proc {
 
   public static int ownPid() {
     return (int) ProcessHandle.current().pid();
+  }
+
+  /** Where a link such as {@code exe} or {@code fd/0} leads. This never waits on a file system. */
+  public static String link(int pid, String name) {
+    try {
+      return Files.readSymbolicLink(Path.of("/proc/" + pid + "/" + name)).toString();
+    } catch (IOException vanished) {
+      return "";
+    }
+  }
+
+  /** A number in {@code /proc/sys/kernel}. */
+  public static long kernelSetting(String name) {
+    // In one read: these files give nothing from any offset but 0.
+    try (InputStream file = Files.newInputStream(Path.of("/proc/sys/kernel", name))) {
+      return Long.parseLong(new String(file.readNBytes(32), UTF_8).strip());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Sets how soon the kernel kills a process for memory. Returns false if it is not allowed to. */
+  public static boolean adjustOomScore(int pid, int adjustment) {
+    try {
+      Files.writeString(
+          Path.of("/proc/" + pid + "/oom_score_adj"),
+          Integer.toString(adjustment),
+          StandardOpenOption.WRITE);
+      return true;
+    } catch (IOException refusedOrGone) {
+      return false;
+    }
   }
 }

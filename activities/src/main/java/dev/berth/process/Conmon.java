@@ -1,5 +1,6 @@
 package dev.berth.process;
 
+import dev.berth.linux.Directories;
 import dev.berth.model.Size;
 import dev.berth.model.Spec;
 import dev.berth.step.ProcessTree;
@@ -8,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -30,17 +30,25 @@ record Conmon(Path program, Size logLimit) {
    * One process to supervise.
    *
    * @param bundle has its description, and gets conmon's own files
+   * @param keepsUnreadOutput see {@link LogFiles}
+   * @param exit the directory that gets the exit status
    * @param runtime the runtime's command line, up to its verb
    * @param options conmon's own, beyond the usual
    */
-  record Charge(Spec spec, Path bundle, Path logs, List<String> runtime, List<String> options) {}
+  record Charge(
+      Spec spec,
+      Path bundle,
+      LogFiles logs,
+      boolean keepsUnreadOutput,
+      Path exit,
+      List<String> runtime,
+      List<String> options) {}
 
   /** Returns the pid of the process, which waits to be started. */
   int start(Charge charge, ProcessTree tree, Crun crun) throws IOException, InterruptedException {
-    Files.createDirectories(charge.logs());
-    if (charge.spec().terminal() != null) {
-      Files.write(charge.logs().resolve(LogReader.TERMINAL_MARK), new byte[0]);
-    }
+    charge.logs().create(charge.spec().terminal() != null, charge.keepsUnreadOutput());
+    Directories.delete(charge.exit());
+    Files.createDirectories(charge.exit());
     String script = "cd \"$1\" && shift && " + (isPiped(charge.spec()) ? HOLD_INPUT : "") + REPORT;
     String report = tree.runSupervisor(script, command(charge, tree), Crun.VARIABLES).output();
     Matcher pid = REPORTED_PID.matcher(report);
@@ -48,16 +56,6 @@ record Conmon(Path program, Size logLimit) {
       throw new IOException("cannot create the container: " + crun.complaint(report));
     }
     return Integer.parseInt(pid.group(1));
-  }
-
-  /** The status that conmon wrote, after the last of the job's output. */
-  static Optional<Integer> exitCode(Path logs) throws IOException {
-    Path file = logs.resolve(Crun.ID);
-    return Files.exists(file)
-        ? Optional.of(Files.readString(file).strip())
-            .filter(text -> text.matches("\\d{1,3}"))
-            .map(Integer::valueOf)
-        : Optional.empty();
   }
 
   private List<String> command(Charge charge, ProcessTree tree) {
@@ -80,11 +78,12 @@ record Conmon(Path program, Size logLimit) {
                 "--bundle=" + charge.bundle(),
                 "--container-pidfile=" + charge.bundle().resolve("pid"),
                 "--full-attach",
-                "--exit-dir=" + charge.logs(),
-                "--log-path=k8s-file:" + LogReader.file(charge.logs(), 0),
+                "--persist-dir=" + charge.exit(),
+                "--exit-dir=" + charge.logs().directory(),
+                "--log-path=k8s-file:" + charge.logs().file(0),
                 "--log-rotate",
-                "--log-max-files=" + (LogReader.FILES - 1),
-                "--log-size-max=" + logLimit.bytes() / LogReader.FILES,
+                "--log-max-files=" + (charge.logs().mostFiles() - 1),
+                "--log-size-max=" + logLimit.bytes() / LogFiles.WITHIN_LIMIT,
                 "--no-sync-log"));
     command.addAll(charge.options());
     if (charge.spec().terminal() != null) {

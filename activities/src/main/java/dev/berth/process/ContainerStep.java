@@ -2,6 +2,8 @@ package dev.berth.process;
 
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
+import dev.berth.linux.Directories;
+import dev.berth.step.Leftover;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTree.Part;
 import dev.berth.step.ProcessTrees;
@@ -9,6 +11,7 @@ import dev.berth.step.Step;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Predicate;
 
 /** The namespaces and their supervisor. The command has not started when this step is done. */
 public final class ContainerStep implements Step {
@@ -17,11 +20,13 @@ public final class ContainerStep implements Step {
   private final Supervisor supervisor;
   private final ProcessTrees trees;
   private final Ledger ledger;
+  private final PidRanges pidRanges;
 
   public ContainerStep(Supervisor supervisor, ProcessTrees trees, Ledger ledger) {
     this.supervisor = supervisor;
     this.trees = trees;
     this.ledger = ledger;
+    pidRanges = new PidRanges(ledger);
   }
 
   @Override
@@ -46,7 +51,7 @@ public final class ContainerStep implements Step {
       tree.killJobAndSupervisor(deadline());
       supervisor.discard(id);
     }
-    int pid = supervisor.create(container, tree);
+    int pid = supervisor.create(pidRanges.assign(container, name()), tree);
     // Only now, so that a small limit cannot starve the runtime.
     tree.limitJob(container.spec());
     ledger.note(id, draft -> draft.initPid = pid);
@@ -55,6 +60,7 @@ public final class ContainerStep implements Step {
   @Override
   public void undo(Container container) throws IOException, InterruptedException {
     endSupervisor(container, trees.of(container.id()));
+    Directories.delete(supervisor.exits().of(container.id()));
   }
 
   /** Throws while the supervisor may still have an exit status to write. */
@@ -72,5 +78,10 @@ public final class ContainerStep implements Step {
   @Override
   public boolean holds(Container container) throws IOException {
     return !trees.of(container.id()).isEmpty(Part.SUPERVISOR);
+  }
+
+  @Override
+  public List<Leftover> leftovers(Predicate<String> isLive) throws IOException {
+    return supervisor.exits().leftovers(isLive);
   }
 }

@@ -12,6 +12,11 @@ public interface Input {
   /** The end of the input. */
   void end() throws IOException;
 
+  /** Whether some input that has just been written was a Ctrl-Z, and suspended the command. */
+  default boolean wasSuspendedBy(byte[] bytes) throws IOException, InterruptedException {
+    return false;
+  }
+
   /** Does nothing where there is no terminal. */
   void resize(Spec.Terminal size) throws IOException;
 }

@@ -7,14 +7,17 @@ import dev.berth.ledger.Container;
 import dev.berth.linux.Descriptor;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Pidfd;
+import dev.berth.linux.Poll;
 import dev.berth.linux.Proc;
 import dev.berth.model.Spec;
 import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.ProcessTree;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 
 /**
  * A job's own stdin. The worker holds nothing open between calls, so that its death is never taken
@@ -28,6 +31,11 @@ public final class JobInput implements Input {
 
   /** Control-D, which is how a terminal says so. */
   static final byte[] END_OF_TERMINAL = {4};
+
+  /** Control-Z. A shell with job control handles it itself, and is not suspended. */
+  private static final byte SUSPEND = 0x1a;
+
+  private static final Duration SUSPENDING = Duration.ofMillis(500);
 
   private final Container container;
   private final Path sandbox;
@@ -65,6 +73,17 @@ public final class JobInput implements Input {
                 hold.close();
               });
     }
+  }
+
+  @Override
+  public boolean wasSuspendedBy(byte[] bytes) throws IOException, InterruptedException {
+    Integer command = container.commandPid();
+    return container.spec().terminal() != null
+        && command != null
+        && IntStream.range(0, bytes.length).anyMatch(i -> bytes[i] == SUSPEND)
+        && Poll.until(
+            SUSPENDING,
+            () -> Proc.fields(command, "status").getOrDefault("State", "").startsWith("T"));
   }
 
   @Override

@@ -2,7 +2,6 @@ package dev.berth.process;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
@@ -24,12 +23,7 @@ import org.jspecify.annotations.Nullable;
  * is the job's too. A file is known by its first record's time, since its name keeps changing.
  */
 public final class LogReader implements Closeable {
-  static final int FILES = 8;
-
-  /** A file that says that the job had a terminal, where all output counts as stdout. */
-  static final String TERMINAL_MARK = "terminal";
-
-  private static final int TIME_LENGTH = "2000-01-01T00:00:00.000000000+00:00".length();
+  private static final int TIME_LENGTH = LogFiles.TIME_LENGTH;
   private static final int HEADER_LENGTH = TIME_LENGTH + " stdout F ".length();
 
   /** Receives the output. */
@@ -58,29 +52,25 @@ public final class LogReader implements Closeable {
     }
   }
 
-  private final Path directory;
+  private final LogFiles files;
   private final ByteBuffer buffer = ByteBuffer.allocate(64 << 10);
   private @Nullable FileChannel channel;
   private Cursor cursor;
   private boolean showsStartFailure;
 
   public LogReader(Path directory, Cursor from) {
-    this.directory = directory;
+    files = new LogFiles(directory);
     cursor = from;
   }
 
-  static Path file(Path directory, int age) {
-    return directory.resolve(age == 0 ? "output" : "output." + age);
-  }
-
   /** What Berth's own programs wrote in place of the job's output, if the command never ran. */
-  static Optional<String> startFailure(Path directory) throws IOException {
+  static Optional<StartFailure> startFailure(Path directory) throws IOException {
     ByteArrayOutputStream text = new ByteArrayOutputStream();
     try (LogReader reader = new LogReader(directory, Cursor.START)) {
       reader.showsStartFailure = true;
       reader.next((stderr, bytes, offset, length) -> text.write(bytes, offset, length));
       return reader.holdsStartFailure()
-          ? Optional.of(text.toString(UTF_8).strip())
+          ? Optional.of(new StartFailure(text.toString(UTF_8).strip()))
           : Optional.empty();
     }
   }
@@ -96,11 +86,11 @@ public final class LogReader implements Closeable {
     }
     Generation successor = null;
     boolean found = false;
-    int age = 0;
+    int oldest = 0;
     try {
       // Newest first, the way that rotation moves files, so that none is missed.
-      for (; age < FILES && !found; age++) {
-        Generation candidate = Generation.open(file(directory, age));
+      for (int age = 0; !found && files.reaches(age); age++) {
+        Generation candidate = Generation.open(files.file(age));
         if (candidate == null) {
           continue;
         }
@@ -112,6 +102,7 @@ public final class LogReader implements Closeable {
         } else {
           Generation.close(successor);
           successor = candidate;
+          oldest = age;
         }
       }
       // With a successor, the current file is complete, but may have grown since the read above.
@@ -120,7 +111,7 @@ public final class LogReader implements Closeable {
       } else if (successor == null) {
         return false;
       }
-      if (!found && (!cursor.equals(Cursor.START) || Files.exists(file(directory, FILES - 1)))) {
+      if (!found && (!cursor.equals(Cursor.START) || mayHaveDroppedBefore(oldest))) {
         sink.gap();
       }
       close();
@@ -139,6 +130,11 @@ public final class LogReader implements Closeable {
     if (channel != null) {
       channel.close();
     }
+  }
+
+  private boolean mayHaveDroppedBefore(int oldest) {
+    Path older = files.file(oldest + 1);
+    return oldest + 1 >= files.mostFiles() || (Files.exists(older) && older.toFile().length() == 0);
   }
 
   private boolean readBatch(Sink sink) throws IOException {
@@ -164,19 +160,13 @@ public final class LogReader implements Closeable {
   }
 
   private boolean holdsStartFailure() throws IOException {
-    if (channel == null || Files.exists(file(directory, 1))) {
+    if (channel == null || Files.exists(files.file(1))) {
       return false;
     }
-    String first = head(channel, HEADER_LENGTH + 64);
-    return (first.startsWith(Toolbox.INIT_FAILURE, HEADER_LENGTH)
-            || first.startsWith(Toolbox.ENV_FAILURE, HEADER_LENGTH))
-        && (first.startsWith(" stderr ", TIME_LENGTH)
-            || Files.exists(directory.resolve(TERMINAL_MARK)));
-  }
-
-  private static String head(FileChannel file, int length) throws IOException {
-    ByteBuffer head = ByteBuffer.allocate(length);
-    return new String(head.array(), 0, Math.max(0, file.read(head, 0)), ISO_8859_1);
+    String first = LogFiles.head(channel, HEADER_LENGTH + 64);
+    return first.length() > HEADER_LENGTH
+        && StartFailure.begins(first.substring(HEADER_LENGTH))
+        && (first.startsWith(" stderr ", TIME_LENGTH) || files.isOfTerminal());
   }
 
   private record Generation(String name, FileChannel channel) {
@@ -188,12 +178,12 @@ public final class LogReader implements Closeable {
       } catch (NoSuchFileException e) {
         return null;
       }
-      String name = head(channel, TIME_LENGTH);
-      if (name.length() < TIME_LENGTH) {
+      String name = LogFiles.nameOf(channel);
+      if (name.isEmpty()) {
         channel.close();
         return null;
       }
-      return new Generation(name.replaceAll("\\D", ""), channel);
+      return new Generation(name, channel);
     }
 
     static void close(@Nullable Generation generation) throws IOException {

@@ -30,8 +30,9 @@ public final class ProcessStep implements Step {
   public static final String NAME = "process";
   static final String EXIT_COLLECTED = NAME;
 
-  private static final int ENV_ITSELF_FAILED = 125;
-  private static final Duration FORKING = Duration.ofMillis(100);
+  /** A program on a slow mount may take longer to load, and then counts as running meanwhile. */
+  private static final Duration LOADING = Duration.ofSeconds(2);
+
   private static final Duration SUPERVISOR_DEADLINE = Duration.ofSeconds(10);
 
   private final Supervisor supervisor;
@@ -88,7 +89,13 @@ public final class ProcessStep implements Step {
         throw e;
       }
     }
-    Poll.until(FORKING, () -> noteCommandPid(started, tree) || tree.isEmpty(Part.JOB));
+    // A command that cannot be started goes from launching to stopping, and never shows as running.
+    Poll.until(
+        LOADING,
+        () ->
+            ledger.get(id).fence() != null
+                || noteCommandPid(started, tree)
+                || (again && tree.isEmpty(Part.JOB)));
   }
 
   @Override
@@ -105,9 +112,9 @@ public final class ProcessStep implements Step {
     }
     Poll.until(
         SUPERVISOR_DEADLINE,
-        () -> Conmon.exitCode(sandboxes.logs(id)).isPresent() || tree.isEmpty(Part.SUPERVISOR));
-    Integer exitCode = Conmon.exitCode(sandboxes.logs(id)).orElse(null);
-    String startFailure = LogReader.startFailure(sandboxes.logs(id)).orElse(null);
+        () -> supervisor.exitCode(container).isPresent() || tree.isEmpty(Part.SUPERVISOR));
+    Integer exitCode = supervisor.exitCode(container).orElse(null);
+    StartFailure startFailure = LogReader.startFailure(sandboxes.logs(id)).orElse(null);
     ledger.note(
         id,
         draft -> {
@@ -128,7 +135,8 @@ public final class ProcessStep implements Step {
   private boolean noteCommandPid(Container container, ProcessTree tree) throws IOException {
     Set<Integer> pids = tree.jobProcesses();
     for (int pid : pids.size() < 2 ? Set.<Integer>of() : pids) {
-      if (String.valueOf(container.initPid()).equals(Proc.fields(pid, "status").get("PPid"))) {
+      if (String.valueOf(container.initPid()).equals(Proc.fields(pid, "status").get("PPid"))
+          && hasLeftToolbox(pid)) {
         ledger.note(container.id(), draft -> draft.commandPid = pid);
         return true;
       }
@@ -136,26 +144,20 @@ public final class ProcessStep implements Step {
     return false;
   }
 
+  private static boolean hasLeftToolbox(int pid) {
+    String program = Proc.link(pid, "exe");
+    return !program.isEmpty() && !program.startsWith(Toolbox.INSIDE + "/");
+  }
+
   private static Outcome outcome(
-      Outcome fenced, @Nullable Integer exitCode, @Nullable String startFailure) {
+      Outcome fenced, @Nullable Integer exitCode, @Nullable StartFailure startFailure) {
     if (fenced.reason() == Reason.LOST || fenced.reason() == Reason.LAUNCH_FAILED) {
       return fenced;
     } else if (fenced.reason() != Reason.EXITED) {
       return fenced.withExitCode(exitCode);
     } else if (exitCode == null) {
       return Reason.LOST.outcome("its supervisor left no exit status");
-    } else if (startFailure == null) {
-      return fenced.withExitCode(exitCode);
-    } else if (startFailure.startsWith(Toolbox.ENV_FAILURE) && exitCode == ENV_ITSELF_FAILED) {
-      return Reason.LAUNCH_FAILED.outcome(
-          Words.printable(startFailure.substring(Toolbox.ENV_FAILURE.length())));
     }
-    String why =
-        startFailure.startsWith(Toolbox.ENV_FAILURE)
-            ? "cannot run " + startFailure.substring(Toolbox.ENV_FAILURE.length())
-            : startFailure
-                .substring(Toolbox.INIT_FAILURE.length())
-                .replaceFirst("(?s)^exec (.*) failed: ", "cannot run '$1': ");
-    return new Outcome(Reason.LAUNCH_FAILED, exitCode == 127 ? 127 : 126, Words.printable(why));
+    return startFailure == null ? fenced.withExitCode(exitCode) : startFailure.outcome(exitCode);
   }
 }

@@ -48,8 +48,10 @@ public final class Seats {
   private final Conmon conmon;
   private final Toolbox toolbox;
   private final Sandboxes sandboxes;
+  private final ExitFiles exits;
 
-  Seats(Path crun, Conmon conmon, Toolbox toolbox, Sandboxes sandboxes) {
+  Seats(Path crun, Conmon conmon, Toolbox toolbox, Sandboxes sandboxes, ExitFiles exits) {
+    this.exits = exits;
     this.crun = crun;
     this.conmon = conmon;
     this.toolbox = toolbox;
@@ -155,7 +157,10 @@ public final class Seats {
         new Conmon.Charge(
             sitter.spec(),
             bundle,
-            logs,
+            new LogFiles(logs),
+            // It is not known yet whether the claim will have a reader attached.
+            true,
+            exits.ofSeat(member.id(), requireNonNull(member.warmth()).seat()),
             runtime.command(),
             List.of("--exec", "--exec-process-spec=" + description)),
         seat,

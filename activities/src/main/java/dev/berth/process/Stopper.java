@@ -6,11 +6,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Fence;
 import dev.berth.ledger.Ledger;
-import dev.berth.linux.Pidfd;
 import dev.berth.linux.Poll;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
-import dev.berth.model.Signals;
 import dev.berth.model.Span;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTree.Part;
@@ -22,27 +20,37 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Ends a job: the fence, the stop signal, the grace period, then SIGKILL. */
 public final class Stopper {
-  private static final Logger log = LoggerFactory.getLogger(Stopper.class);
 
   private final Ledger ledger;
   private final ProcessTrees trees;
   private final Duration killTimeout;
   private final Counter killRetries;
-  private final Set<String> signalling = ConcurrentHashMap.newKeySet();
+  private final JobSignals signals;
 
   public Stopper(Ledger ledger, ProcessTrees trees, Duration killTimeout, MeterRegistry metrics) {
     this.ledger = ledger;
     this.trees = trees;
     this.killTimeout = killTimeout;
     killRetries = metrics.counter("berth.kill.retries");
+    signals = new JobSignals(ledger, trees);
+  }
+
+  public JobSignals signals() {
+    return signals;
+  }
+
+  /** For a job that is harming the node: it is killed first, and the fence is written after. */
+  public void killNow(String id, Outcome why) throws IOException {
+    ledger.holdsAtomically(
+        () -> {
+          trees.of(id).kill(Part.JOB);
+          fence(id, Span.ZERO, why);
+          return true;
+        });
   }
 
   /** Marks a container without waiting for any step. The first reason and earliest deadline win. */
@@ -87,7 +95,7 @@ public final class Stopper {
     long start = System.nanoTime();
     while (!empty) {
       if (inGrace) {
-        askToStop(id, tree);
+        signals.advanceStop(id);
       }
       empty = Poll.until(patience.dividedBy(10), () -> tree.isEmpty(Part.JOB));
       if (System.nanoTime() - start >= patience.toNanos()) {
@@ -117,42 +125,6 @@ public final class Stopper {
 
   private Optional<Instant> killDeadline(Fence fence) {
     return Optional.ofNullable(fence.killedAt()).map(killedAt -> killedAt.plus(killTimeout));
-  }
-
-  /**
-   * Sends the stop signal, once, to every process but the init. The init is paused until the others
-   * have ended: it exits with its first child, and the kernel would then kill a process that is
-   * still saving its work, such as a trainer under a shell.
-   */
-  private void askToStop(String id, ProcessTree tree) throws IOException, InterruptedException {
-    if (!signalling.add(id)) {
-      return;
-    }
-    try {
-      Container container = ledger.get(id);
-      int init = requireNonNull(container.initPid());
-      if (tree.threads(Part.JOB).equals(Set.of(init))) {
-        signal(tree, init, Signals.CONT);
-      } else if (!fenceOf(id).signalled()) {
-        signal(tree, init, Signals.STOP);
-        int signal = container.spec().stopSignalNumber();
-        if (tree.signalJob(signal, pid -> pid != init) > 0) {
-          ledger.record(id, draft -> draft.changeFence(Fence::afterSignal));
-          log.debug("sent signal {} to {}", signal, id);
-        }
-      }
-    } finally {
-      signalling.remove(id);
-    }
-  }
-
-  private static void signal(ProcessTree tree, int pid, int signal) throws IOException {
-    Optional<Pidfd> process = tree.openJobProcess(pid);
-    if (process.isPresent()) {
-      try (Pidfd handle = process.get()) {
-        handle.signal(signal);
-      }
-    }
   }
 
   private Fence fenceOf(String id) {

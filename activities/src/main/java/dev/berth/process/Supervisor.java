@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,21 +26,36 @@ public final class Supervisor {
   private final Conmon conmon;
   private final Toolbox toolbox;
   private final Sandboxes sandboxes;
+  private final ExitFiles exits;
   private final Members members;
   private final Seats seats;
 
   public Supervisor(
-      Programs programs, Toolbox toolbox, Sandboxes sandboxes, Members members, Size logLimit) {
+      Programs programs,
+      Toolbox toolbox,
+      Sandboxes sandboxes,
+      ExitFiles exits,
+      Members members,
+      Size logLimit) {
+    this.exits = exits;
     this.toolbox = toolbox;
     this.sandboxes = sandboxes;
     this.members = members;
     crun = programs.crun();
     conmon = new Conmon(programs.conmon(), logLimit);
-    seats = new Seats(crun, conmon, toolbox, sandboxes);
+    seats = new Seats(crun, conmon, toolbox, sandboxes, exits);
   }
 
   public Seats seats() {
     return seats;
+  }
+
+  ExitFiles exits() {
+    return exits;
+  }
+
+  Optional<Integer> exitCode(Container container) throws IOException {
+    return exits.read(container, sandboxes.logs(container.id()));
   }
 
   boolean wasTried(String id) {
@@ -58,7 +74,13 @@ public final class Supervisor {
         Stream.concat(Crun.hidingUnusedControllers().stream(), runtime.command().stream()).toList();
     return conmon.start(
         new Conmon.Charge(
-            container.spec(), bundle, sandboxes.logs(container.id()), command, List.of()),
+            container.spec(),
+            bundle,
+            new LogFiles(sandboxes.logs(container.id())),
+            LogKeeper.isAttached(container),
+            exits.of(container.id()),
+            command,
+            List.of()),
         tree,
         runtime);
   }

@@ -29,12 +29,6 @@ import java.util.stream.Stream;
 public final class Toolbox {
   static final Path INSIDE = Sandboxes.INSIDE.resolve("bin");
 
-  /** How tini begins its report of a command that it could not start. */
-  static final String INIT_FAILURE = "[FATAL tini (2)] ";
-
-  /** How env begins its report of a directory or a command that it could not use. */
-  static final String ENV_FAILURE = INSIDE.resolve("env") + ": ";
-
   /** Variables that would load an image's libraries into the host's programs. */
   static final List<String> LOADER_VARIABLES = List.of("LD_PRELOAD", "LD_AUDIT");
 

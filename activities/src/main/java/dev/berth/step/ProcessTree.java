@@ -5,6 +5,7 @@ import dev.berth.linux.Child;
 import dev.berth.linux.Pidfd;
 import dev.berth.linux.Poll;
 import dev.berth.model.Spec;
+import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -55,8 +56,11 @@ public interface ProcessTree {
   /** A handle on a process, if it is the job's. */
   Optional<Pidfd> openJobProcess(int pid) throws IOException;
 
-  /** Signals the job's processes that a filter selects, with forks held off. Returns how many. */
-  int signalJob(int signal, IntPredicate selected) throws IOException, InterruptedException;
+  /** Signals the processes of one part that a filter selects. */
+  void signal(Part part, int signal, IntPredicate selected) throws IOException;
+
+  /** Holds the job still, as far as it can be, until the result is closed. */
+  Closeable freezeJob() throws IOException, InterruptedException;
 
   /** Leaves SIGKILL pending on every process, and thaws them. It does not wait. */
   void kill(Part part) throws IOException;

@@ -38,10 +38,22 @@ final class LedgerTest {
       assertThat(running.heldGpus()).hasSize(1);
       assertThat(running.spec().env()).containsEntry("KEY", "value");
       assertThat(ledger.get("queued").state()).isEqualTo(State.QUEUED);
-      assertThat(ledger.get("stopping").fence().signalled()).isTrue();
+      assertThat(ledger.get("stopping").state()).isEqualTo(State.STOPPING);
       assertThat(ledger.get("gone").outcome())
           .isEqualTo(new Outcome(Outcome.Reason.EXITED, 7, null));
       assertThat(ledger.drains()).containsValue("fan");
+    }
+  }
+
+  @Test
+  void drainLastsUntilEachOfItsReasonsIsRemoved() throws Exception {
+    try (Ledger ledger = open()) {
+      ledger.addDrainReason("gpu", "the first hook failed");
+      ledger.addDrainReason("gpu", "the second hook failed");
+      ledger.removeDrainReason("gpu", "the first hook failed");
+      assertThat(ledger.drains()).containsEntry("gpu", "the second hook failed");
+      ledger.removeDrainReason("gpu", "the second hook failed");
+      assertThat(ledger.drains()).isEmpty();
     }
   }
 

@@ -56,6 +56,16 @@ record Cgroup(Path path) {
         .findFirst();
   }
 
+  /** The sum of the values on some "key value" lines, all from one reading. */
+  long sum(String file, Set<String> keys) throws IOException {
+    return read(file)
+        .lines()
+        .map(line -> line.split(" ", 2))
+        .filter(fields -> keys.contains(fields[0]))
+        .mapToLong(fields -> Long.parseLong(fields[1]))
+        .sum();
+  }
+
   void write(String file, Object value) throws IOException {
     try {
       Files.writeString(path.resolve(file), value.toString(), StandardOpenOption.WRITE);

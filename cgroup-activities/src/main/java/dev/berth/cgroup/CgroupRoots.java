@@ -44,13 +44,15 @@ final class CgroupRoots {
     }
     int host = usesSystemd() ? SystemdUnit.holder(name, mounted) : Proc.ownPid();
     if (!mounted.stream().map(MountedHierarchy::key).allMatch(roots::containsKey)) {
-      MountedHierarchy.membership(host)
-          .forEach(
-              (key, own) ->
-                  roots.putIfAbsent(
-                      key,
-                      Path.of(parent == null ? SystemdUnit.aboveHolder(own) : parent, name)
-                          .toString()));
+      Map<String, String> own = MountedHierarchy.membership(host);
+      for (MountedHierarchy hierarchy : mounted) {
+        if (!roots.containsKey(hierarchy.key())) {
+          roots.put(
+              hierarchy.key(),
+              Path.of(parentIn(hierarchy, requireNonNull(own.get(hierarchy.key()))), name)
+                  .toString());
+        }
+      }
       Directories.replace(file, Json.bytes(new Saved(Proc.bootId(), roots)));
     }
     List<Hierarchy> hierarchies = new ArrayList<>();
@@ -66,6 +68,15 @@ final class CgroupRoots {
     if (usesSystemd()) {
       SystemdUnit.stop(name);
     }
+  }
+
+  private String parentIn(MountedHierarchy hierarchy, String own) throws IOException {
+    if (parent != null) {
+      return parent;
+    } else if (usesSystemd()) {
+      return SystemdUnit.aboveHolder(own);
+    }
+    return hierarchy.isUnified() ? UnifiedParent.above(hierarchy, own) : own;
   }
 
   private boolean usesSystemd() {

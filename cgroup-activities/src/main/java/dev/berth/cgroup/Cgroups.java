@@ -28,6 +28,7 @@ public final class Cgroups implements ProcessTrees {
   private final String name;
   private final List<Hierarchy> all;
   private final Hierarchy tracker;
+  private final AllJobs allJobs;
   private volatile @Nullable Members members;
   private final HelperLeaves helpers = new HelperLeaves();
 
@@ -45,12 +46,22 @@ public final class Cgroups implements ProcessTrees {
             .orElseThrow(
                 () -> new IOException("neither cgroup v2 nor the v1 pids controller is mounted"));
     require("devices");
+    allJobs = new AllJobs(this);
   }
 
   @Override
   public ContainerCgroups of(String id) {
     Optional<Container> live = members == null ? Optional.empty() : members.findLive(id);
     return new ContainerCgroups(this, id, live.map(Layout::of).orElseGet(() -> Layout.ofJob(id)));
+  }
+
+  /** The name of the root cgroup, which no other node on the machine has. */
+  public String name() {
+    return name;
+  }
+
+  public AllJobs allJobs() {
+    return allJobs;
   }
 
   /** A member's seat, before any claim has it. */
@@ -138,6 +149,13 @@ public final class Cgroups implements ProcessTrees {
         .map(claim -> of(claim.id()));
   }
 
+  OomRank oomRankOf(String id) {
+    return Optional.ofNullable(members)
+        .flatMap(all -> all.findLive(id))
+        .map(container -> OomRank.of(container.spec()))
+        .orElse(OomRank.UNRESERVED);
+  }
+
   HelperLeaves helpers() {
     return helpers;
   }
@@ -167,9 +185,6 @@ public final class Cgroups implements ProcessTrees {
         .orElseThrow(
             () ->
                 NO_CAPACITY.because(
-                    "the node has no "
-                        + controller
-                        + " cgroup controller to enforce that; set its"
-                        + " cgroup-parent to a cgroup that has the controller and holds no process"));
+                    "the node has no " + controller + " cgroup controller to enforce that"));
   }
 }

@@ -84,7 +84,10 @@ public final class ContainerCgroups implements ProcessTree {
   public List<String> joiningJob(List<String> command) {
     return joining(
         holdersOfJob().stream().map(hierarchy -> entrance(hierarchy, entered(hierarchy))).toList(),
-        BECOME,
+        "echo "
+            + cgroups.oomRankOf(id).adjustment
+            + " 2>/dev/null >/proc/self/oom_score_adj; "
+            + BECOME,
         command);
   }
 
@@ -132,15 +135,21 @@ public final class ContainerCgroups implements ProcessTree {
   }
 
   @Override
-  public int signalJob(int signal, IntPredicate selected) throws IOException, InterruptedException {
+  public void signal(Part part, int signal, IntPredicate selected) throws IOException {
+    signal(leaf(tracker, part), signal, selected);
+  }
+
+  @Override
+  public Closeable freezeJob() throws IOException, InterruptedException {
     Hierarchy freezer = tracker.isUnified() ? tracker : cgroups.with("freezer").orElse(tracker);
     try {
       freezer.dialect.freeze(job(freezer), true);
       // A job with a thread in disk sleep never finishes freezing.
       Poll.until(FREEZING, () -> freezer.dialect.isFrozen(job(freezer)));
-      return signal(job(tracker), signal, selected);
-    } finally {
+      return this::thaw;
+    } catch (IOException | InterruptedException e) {
       thaw();
+      throw e;
     }
   }
 
@@ -323,10 +332,10 @@ public final class ContainerCgroups implements ProcessTree {
   }
 
   /** A pid that is still listed after its pidfd was opened has not been reused. */
-  private static int signal(Cgroup leaf, int signal, IntPredicate selected) throws IOException {
+  private static void signal(Cgroup leaf, int signal, IntPredicate selected) throws IOException {
     Iterator<Integer> pids =
         leaf.members("cgroup.procs").stream().filter(selected::test).iterator();
-    int signalled = 0;
+
     while (pids.hasNext()) {
       Map<Integer, Pidfd> batch = new HashMap<>();
       try {
@@ -338,13 +347,11 @@ public final class ContainerCgroups implements ProcessTree {
           Pidfd process = batch.get(member);
           if (process != null) {
             process.signal(signal);
-            signalled++;
           }
         }
       } finally {
         batch.values().forEach(Pidfd::close);
       }
     }
-    return signalled;
   }
 }

@@ -28,6 +28,12 @@ interface Dialect {
   /** Limits memory and swap together. */
   void limitMemory(Cgroup cgroup, long bytes) throws IOException;
 
+  /** Limits what all the cgroups below have in memory together. */
+  void limitMemoryOfAll(Cgroup parent, long bytes) throws IOException;
+
+  /** Has the kernel kill all of a cgroup's processes for memory if it kills one, where it can. */
+  void killAsOne(Cgroup cgroup) throws IOException;
+
   void unlimitCpu(Cgroup cgroup) throws IOException;
 
   void unlimitMemory(Cgroup cgroup) throws IOException;
@@ -48,6 +54,12 @@ interface Dialect {
 
   /** Without the file cache, which the kernel can take back. */
   Optional<Long> memoryInUse(Cgroup cgroup) throws IOException;
+
+  /** What the kernel cannot take back without killing, by its statistics alone. */
+  long memoryHeld(Cgroup cgroup) throws IOException;
+
+  /** Whether the cgroup has been up against its own limit, and not only against one above it. */
+  boolean reachedMemoryLimit(Cgroup cgroup) throws IOException;
 
   String memoryLimitFile();
 

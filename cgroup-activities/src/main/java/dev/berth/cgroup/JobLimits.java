@@ -4,6 +4,8 @@ import static dev.berth.model.BerthException.Kind.CONFLICT;
 
 import dev.berth.ledger.Counters;
 import dev.berth.linux.Device;
+import dev.berth.model.Outcome;
+import dev.berth.model.Outcome.Reason;
 import dev.berth.model.Size;
 import dev.berth.model.Spec;
 import java.io.IOException;
@@ -30,12 +32,20 @@ public final class JobLimits {
       Hierarchy cpu = cgroups.require("cpu");
       cpu.dialect.limitCpu(tree.limited(cpu), Math.round(spec.cpus() * Dialect.CPU_PERIOD_MICROS));
     }
-    if (spec.memory() != null) {
+    if (spec.memory() != null || cgroups.with("memory").isPresent()) {
       Hierarchy memory = cgroups.require("memory");
-      memory.dialect.limitMemory(tree.limited(memory), spec.memory().bytes());
+      memory.dialect.killAsOne(tree.limited(memory));
+      if (spec.memory() != null) {
+        memory.dialect.limitMemory(tree.limited(memory), spec.memory().bytes());
+      }
     }
-    if (spec.pids() != null) {
-      tree.limited(cgroups.require("pids")).write("pids.max", spec.pids() + tree.ownProcesses());
+    if (spec.pids() != null || cgroups.with("pids").isPresent()) {
+      AllJobs all = cgroups.allJobs();
+      long most =
+          spec.pids() == null
+              ? all.tasksOfOneJob()
+              : Math.min(spec.pids() + tree.ownProcesses(), all.tasks().capacity());
+      tree.limited(cgroups.require("pids")).write("pids.max", most);
     }
   }
 
@@ -103,12 +113,53 @@ public final class JobLimits {
     Hierarchy memory = cgroups.with("memory").orElse(cgroups.tracker());
     return new Counters(
         cpu.dialect.cpuSeconds(tree.job(cpu)).orElse(null),
-        memory.dialect.peakMemory(tree.job(memory)).orElse(null),
-        ranOutOfMemory());
+        memory.dialect.peakMemory(tree.job(memory)).orElse(null));
   }
 
-  public boolean ranOutOfMemory() throws IOException {
+  public long memoryHeld() throws IOException {
+    Hierarchy memory = cgroups.with("memory").orElse(cgroups.tracker());
+    return memory.dialect.memoryHeld(tree.job(memory));
+  }
+
+  public long tasksInUse() throws IOException {
+    return tree.job(cgroups.with("pids").orElse(cgroups.tracker()))
+        .number("pids.current")
+        .orElse(0L);
+  }
+
+  /** The job's outcome, if the kernel has killed or refused it something that it may need. */
+  public Optional<Outcome> exhaustion(Spec spec) throws IOException {
+    if (ranOutOfMemory()) {
+      Hierarchy memory = cgroups.require("memory");
+      return Optional.of(
+          spec.memory() != null && memory.dialect.reachedMemoryLimit(tree.limited(memory))
+              ? Reason.OUT_OF_MEMORY.outcome("the job's memory limit is " + spec.memory().rounded())
+              : Reason.OUT_OF_MEMORY.outcome("the machine ran out of memory"));
+    }
+    // A job that chose its own limit expects a fork to fail there.
+    return spec.pids() == null && ranOutOfPids()
+        ? Optional.of(
+            Reason.OUT_OF_PIDS.outcome(
+                "without --pids, a job on this node may have "
+                    + cgroups.allJobs().tasksOfOneJob()
+                    + " processes and threads"))
+        : Optional.empty();
+  }
+
+  private boolean ranOutOfMemory() throws IOException {
     Hierarchy memory = cgroups.with("memory").orElse(cgroups.tracker());
     return memory.dialect.outOfMemoryKills(tree.entered(memory)) > 0;
+  }
+
+  /**
+   * v1 counts a failed fork where it was tried, whichever limit refused it, so the peak must agree.
+   */
+  private boolean ranOutOfPids() throws IOException {
+    Hierarchy pids = cgroups.with("pids").orElse(cgroups.tracker());
+    Cgroup limited = tree.limited(pids);
+    Cgroup counting = pids.isUnified() ? limited : tree.entered(pids);
+    return counting.number("pids.events", "max").orElse(0L) > 0
+        && limited.number("pids.peak").orElse(Long.MAX_VALUE)
+            >= limited.number("pids.max").orElse(Long.MAX_VALUE);
   }
 }

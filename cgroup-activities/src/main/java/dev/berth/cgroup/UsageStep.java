@@ -5,11 +5,11 @@ import dev.berth.ledger.Counters;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.model.Outcome;
-import dev.berth.model.Spec;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.Step;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 
 /** Records what the job used, while its cgroup is still there. */
 public final class UsageStep implements Step {
@@ -19,13 +19,6 @@ public final class UsageStep implements Step {
   public UsageStep(Cgroups cgroups, Ledger ledger) {
     this.cgroups = cgroups;
     this.ledger = ledger;
-  }
-
-  public static Outcome outOfMemory(Spec spec) {
-    return Outcome.Reason.OUT_OF_MEMORY.outcome(
-        spec.memory() == null
-            ? "the machine ran out of memory"
-            : "the job's memory limit is " + spec.memory().rounded());
   }
 
   @Override
@@ -53,15 +46,16 @@ public final class UsageStep implements Step {
     ContainerCgroups tree = cgroups.of(container.id());
     boolean ended = tree.isEmpty(ProcessTree.Part.JOB);
     Counters counters = tree.limits().counters();
+    Optional<Outcome> exhaustion = tree.limits().exhaustion(container.spec());
     ledger.record(
         container.id(),
         draft -> {
           draft.counters = counters.or(draft.counters);
           Outcome outcome = draft.outcome;
-          if (counters.outOfMemory()
+          if (exhaustion.isPresent()
               && outcome != null
               && outcome.reason() == Outcome.Reason.EXITED) {
-            draft.outcome = outOfMemory(container.spec()).withExitCode(outcome.exitCode());
+            draft.outcome = exhaustion.get().withExitCode(outcome.exitCode());
           }
         });
     if (!ended) {

@@ -65,6 +65,21 @@ final class V1 implements Dialect {
   }
 
   @Override
+  public void limitMemoryOfAll(Cgroup parent, long bytes) throws IOException {
+    // Before Linux 5.11 a limit need not cover the cgroups below. Only a childless one can be told
+    // to.
+    if (parent.children().isEmpty() && parent.read("memory.use_hierarchy").equals("0")) {
+      parent.write("memory.use_hierarchy", 1);
+    }
+    parent.write(memoryLimitFile(), bytes);
+  }
+
+  @Override
+  public void killAsOne(Cgroup cgroup) {
+    // v1 cannot, so the worker kills the rest.
+  }
+
+  @Override
   public void unlimitCpu(Cgroup cgroup) throws IOException {
     limitCpu(cgroup, -1);
   }
@@ -124,6 +139,19 @@ final class V1 implements Dialect {
         cgroup.number("memory.stat", "total_active_file").orElse(0L)
             + cgroup.number("memory.stat", "total_inactive_file").orElse(0L);
     return cgroup.number("memory.usage_in_bytes").map(all -> Math.max(0, all - cache));
+  }
+
+  @Override
+  public long memoryHeld(Cgroup cgroup) throws IOException {
+    return cgroup.sum(
+        "memory.stat", Set.of("total_active_anon", "total_inactive_anon", "total_unevictable"));
+  }
+
+  @Override
+  public boolean reachedMemoryLimit(Cgroup cgroup) throws IOException {
+    // The count of failures is not kept for every kind of charge, so the peak has to tell.
+    return peakMemory(cgroup).orElse(0L)
+        >= cgroup.number(memoryLimitFile()).orElse(Long.MAX_VALUE) / 100 * 99;
   }
 
   @Override

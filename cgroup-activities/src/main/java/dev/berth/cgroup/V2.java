@@ -4,6 +4,7 @@ import dev.berth.linux.Device;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** cgroup v2: one hierarchy. */
 final class V2 implements Dialect {
@@ -48,6 +49,15 @@ final class V2 implements Dialect {
   public void limitMemory(Cgroup cgroup, long bytes) throws IOException {
     cgroup.write(memoryLimitFile(), bytes);
     cgroup.writeIfPresent("memory.swap.max", 0);
+  }
+
+  @Override
+  public void limitMemoryOfAll(Cgroup parent, long bytes) throws IOException {
+    parent.write(memoryLimitFile(), bytes);
+  }
+
+  @Override
+  public void killAsOne(Cgroup cgroup) throws IOException {
     cgroup.write("memory.oom.group", 1);
   }
 
@@ -88,6 +98,25 @@ final class V2 implements Dialect {
         cgroup.number("memory.stat", "active_file").orElse(0L)
             + cgroup.number("memory.stat", "inactive_file").orElse(0L);
     return cgroup.number("memory.current").map(all -> Math.max(0, all - cache));
+  }
+
+  @Override
+  public long memoryHeld(Cgroup cgroup) throws IOException {
+    return cgroup.sum(
+        "memory.stat",
+        Set.of(
+            "active_anon",
+            "inactive_anon",
+            "unevictable",
+            "slab_unreclaimable",
+            "pagetables",
+            "kernel_stack",
+            "sock"));
+  }
+
+  @Override
+  public boolean reachedMemoryLimit(Cgroup cgroup) throws IOException {
+    return cgroup.number("memory.events", "oom").orElse(0L) > 0;
   }
 
   @Override

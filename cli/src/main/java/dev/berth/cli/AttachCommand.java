@@ -18,7 +18,12 @@ final class AttachCommand extends BaseCommand implements ExitsAsJob {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
+    NodeClient node = node();
     return JobExit.following(
-        node(), id, interaction, () -> Console.say("some input may have been lost"));
+        node,
+        id,
+        new JobOutput(node, NodeClient.container(id)),
+        interaction,
+        () -> Console.say("some input may have been lost"));
   }
 }

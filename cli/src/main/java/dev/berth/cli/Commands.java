@@ -19,6 +19,7 @@ final class Commands {
     commands.put("attach", () -> new AttachCommand());
     commands.put("wait", () -> new WaitCommand());
     commands.put("stop", () -> new StopCommand());
+    commands.put("kill", () -> new KillCommand());
     commands.put("exec", () -> new ExecCommand());
     commands.put("resize", () -> new ResizeCommand());
     commands.put("top", () -> new TopCommand());

@@ -9,8 +9,9 @@ import picocli.CommandLine.Command;
 
 /** {@code berth doctor}. */
 @Command(
-    header = "Check the machine, and compare the kernel with the ledger.",
-    description = "%nExits 0 only when nothing is missing, leaked or stuck.%n")
+    header = "Check the machine and the worker, and try a real job.",
+    description =
+        "%nExits 0 only when a job runs, and nothing is missing, stopped, leaked or stuck.%n")
 final class DoctorCommand extends ReportCommand {
   @Override
   public Integer call() throws IOException {

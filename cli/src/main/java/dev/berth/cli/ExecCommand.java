@@ -41,7 +41,7 @@ final class ExecCommand extends BaseCommand implements ExitsAsJob, TakesCommand 
   List<String> words = new ArrayList<>();
 
   @Override
-  public Integer call() throws IOException {
+  public Integer call() throws IOException, InterruptedException {
     if (words.isEmpty()) {
       throw INVALID.because("say which job, and what to run in it");
     }
@@ -53,12 +53,14 @@ final class ExecCommand extends BaseCommand implements ExitsAsJob, TakesCommand 
     NodeClient node = node();
     ExecRequest request = new ExecRequest(command, variables, workdir, interaction.terminal());
     try (Interaction unused = interaction) {
-      return node.frames(
-          "POST",
-          NodeClient.container(words.get(0)) + "/exec",
-          request,
-          frame -> show(node, frame),
-          Integer.class);
+      return node.patiently(
+          () ->
+              node.frames(
+                  "POST",
+                  NodeClient.container(words.get(0)) + "/exec",
+                  request,
+                  frame -> show(node, frame),
+                  Integer.class));
     } catch (JobOutput.ReaderGoneException e) {
       return JobExit.BROKEN_PIPE;
     }
@@ -69,11 +71,11 @@ final class ExecCommand extends BaseCommand implements ExitsAsJob, TakesCommand 
       JobOutput.write(frame);
       return;
     }
-    String input = "/v1/execs/" + frame.text() + "/input";
-    interaction.connect(node, input, () -> {});
+    String session = "/v1/execs/" + frame.text();
+    interaction.connect(node, session, () -> {});
     try {
       if (!interaction.interactive && !interaction.tty) {
-        node.call("POST", input + "?end", null, JsonNode.class);
+        node.call("POST", session + "/input?end", null, JsonNode.class);
       }
     } catch (BerthException endedAlready) {
       // Then it needs no telling.

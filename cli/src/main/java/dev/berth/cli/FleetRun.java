@@ -18,9 +18,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 
 /** A job or a gang that {@code berth run} gives to the cluster. */
 final class FleetRun {
@@ -31,8 +28,9 @@ final class FleetRun {
   private final NodeClient node;
   private final String id;
   private final String path;
-  private final AtomicInteger interrupts = new AtomicInteger();
+
   private volatile boolean ended;
+  private volatile boolean lostOutput;
 
   FleetRun(NodeClient node, String id) {
     this.node = node;
@@ -54,7 +52,7 @@ final class FleetRun {
                 placement.nodes,
                 job.with(Collections.singletonMap("id", null)),
                 placement.deadline);
-    Stream.of("INT", "TERM").forEach(signal -> SignalTrap.on(signal, this::interrupt));
+    Interrupts.trap(id, this::stop);
     RunStatus run =
         node.acrossRestarts(
             () ->
@@ -66,14 +64,17 @@ final class FleetRun {
     if (run.waiting() != null) {
       Console.say(id + " is queued: it " + run.waiting());
     }
-    if (!detach || interrupts.get() > 0) {
+    if (!detach || Interrupts.any()) {
       return follow(await("placed").members());
     }
     if (run.ending() != null) {
       run.ending().orThrow();
     }
     if (run.members().size() == 1 && run.ending() == null) {
-      awaitLaunch(run.members().get(0));
+      Status launched = awaitLaunch(run.members().get(0));
+      if (JobExit.neverRan(launched)) {
+        return JobExit.of(launched);
+      }
     }
     Console.print(id);
     return 0;
@@ -92,16 +93,16 @@ final class FleetRun {
         .toList();
   }
 
-  private void awaitLaunch(RunStatus.Member member) throws IOException, InterruptedException {
+  private Status awaitLaunch(RunStatus.Member member) throws IOException, InterruptedException {
     Status job = node.get(NodeOption.path(member), Status.class);
     for (; job.state() == State.LAUNCHING; job = node.get(NodeOption.path(member), Status.class)) {
       Thread.sleep(100);
     }
     if (job.state() == State.QUEUED) {
       Console.say(id + " is queued on " + job.node() + ": it " + job.waiting());
-    } else if (job.startedAt() == null) {
-      awaitEnd();
     }
+    // Whether the command could start is known once its end has been collected.
+    return job.state() == State.QUEUED || job.state() == State.RUNNING ? job : awaitEnd();
   }
 
   private int follow(List<RunStatus.Member> members) throws IOException, InterruptedException {
@@ -115,21 +116,25 @@ final class FleetRun {
     for (Thread copier : copiers) {
       copier.join();
     }
-    if (members.size() > 1 && !Objects.equals(0, requireNonNull(end.outcome()).exitCode())) {
+    if (members.size() > 1 && !requireNonNull(end.outcome()).succeeded()) {
       Console.say("the gang ended with " + end.id() + " on " + end.node());
     }
-    return JobExit.of(end);
+    return JobExit.of(end, lostOutput);
   }
 
   /** It is for the cluster to say that a node is lost, so this outlasts a silence. */
   private void copy(RunStatus.Member member) {
-    JobOutput output = new JobOutput(node, NodeOption.path(member));
+    JobOutput output = JobOutput.whole(node, NodeOption.path(member));
     try {
       patiently(() -> output.copy(true));
+      if (output.hasLostSome()) {
+        lostOutput = true;
+      }
     } catch (JobOutput.ReaderGoneException e) {
       Console.say("output is closed; " + id + " goes on without it");
-      Runtime.getRuntime().exit(JobExit.BROKEN_PIPE);
+      Interrupts.exit(JobExit.BROKEN_PIPE);
     } catch (IOException | InterruptedException | BerthException e) {
+      lostOutput = true;
       Console.say("the output of " + member.id() + " is cut short: " + BerthException.describe(e));
     }
   }
@@ -155,20 +160,13 @@ final class FleetRun {
     }
   }
 
-  private void interrupt() {
-    boolean first = interrupts.incrementAndGet() == 1;
-    Console.say(first ? "stopping " + id + "; Ctrl-C again kills it" : "killing " + id);
-    try {
-      // The request to start it may not have arrived yet.
-      Poll.until(Duration.ofSeconds(30), () -> NodeOption.isRun(node, id));
-      for (String member : cancel()) {
-        if (!first) {
-          Threads.named("kill").newThread(() -> kill(member)).start();
-        }
+  private void stop(boolean gently) throws IOException, InterruptedException {
+    // The request to start it may not have arrived yet.
+    Poll.until(Duration.ofSeconds(30), () -> NodeOption.isRun(node, id));
+    for (String member : cancel()) {
+      if (!gently) {
+        Threads.named("kill").newThread(() -> kill(member)).start();
       }
-    } catch (IOException | InterruptedException | BerthException e) {
-      Console.say(id + " was not stopped: " + BerthException.describe(e));
-      Runtime.getRuntime().exit(JobExit.BERTH_FAILED);
     }
   }
 
@@ -176,11 +174,11 @@ final class FleetRun {
     try {
       if (node.call("DELETE", member + "?grace=0s", null, Status.class).state() == State.STUCK) {
         Console.say("leaving " + id + " to the cluster");
-        Runtime.getRuntime().exit(StopCommand.STUCK);
+        Interrupts.exit(StopCommand.STUCK);
       }
     } catch (IOException | BerthException e) {
       Console.say(BerthException.describe(e) + "; leaving " + id + " to the cluster");
-      Runtime.getRuntime().exit(JobExit.BERTH_FAILED);
+      Interrupts.exit(JobExit.BERTH_FAILED);
     }
   }
 }

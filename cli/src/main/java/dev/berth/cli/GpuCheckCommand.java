@@ -20,7 +20,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
@@ -90,7 +89,7 @@ final class GpuCheckCommand extends ReportCommand {
     String job = NodeClient.container(launch(node, 0, "look").id());
     Outcome outcome = node.get(job + "/wait", Status.class).outcome();
     String output = output(node, job);
-    boolean ran = outcome != null && Objects.equals(outcome.exitCode(), 0);
+    boolean ran = outcome != null && outcome.succeeded();
     findings.add(new Finding("no GPU", ran && seen(output).isEmpty(), "CUDA says: " + output));
   }
 

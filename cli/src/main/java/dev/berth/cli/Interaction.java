@@ -30,7 +30,8 @@ final class Interaction implements AutoCloseable {
       description = "Use a terminal, where Ctrl-C goes to the command.")
   boolean tty;
 
-  private volatile @Nullable String savedModes;
+  /** How the terminal was, while it is raw. */
+  private static @Nullable String savedModes;
 
   Spec.@Nullable Terminal terminal() {
     String size = tty && Console.isTerminal(0) ? stty("size").replace(' ', 'x') : "";
@@ -45,18 +46,18 @@ final class Interaction implements AutoCloseable {
   }
 
   /**
-   * Passes input and window changes to {@code path} from now on.
+   * Passes input and window changes to the job or the exec at {@code path} from now on.
    *
    * @param onLoss runs if it is unknown whether some piped input arrived
    */
   void connect(NodeClient node, String path, Runnable onLoss) {
     if (tty && Console.isTerminal(0)) {
       if (interactive) {
-        savedModes = stty("-g");
-        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
-        stty("raw", "-echo");
+        Runtime.getRuntime().addShutdownHook(new Thread(Interaction::restoreTerminal));
+        Interrupts.restoreTerminalAtCtrlC();
+        makeTerminalRaw();
       }
-      Runnable resize = () -> send(node, path + "?size=" + terminal(), new byte[0], () -> {});
+      Runnable resize = () -> send(node, path, "?size=" + terminal(), new byte[0], () -> {});
       SignalTrap.on("WINCH", resize);
       Threads.named("resize").newThread(resize).start();
     }
@@ -68,25 +69,47 @@ final class Interaction implements AutoCloseable {
   }
 
   @Override
-  public synchronized void close() {
+  public void close() {
+    restoreTerminal();
+  }
+
+  /** Returns whether it was raw. */
+  static synchronized boolean restoreTerminal() {
     String modes = savedModes;
     savedModes = null;
     if (modes != null) {
       stty(modes);
     }
+    return modes != null;
+  }
+
+  private static synchronized void makeTerminalRaw() {
+    savedModes = stty("-g");
+    stty("raw", "-echo");
+  }
+
+  /** Ctrl-Z has suspended the job. The caller's shell gets the terminal, until its "fg". */
+  private static void suspend(NodeClient node, String path)
+      throws IOException, InterruptedException {
+    if (restoreTerminal()) {
+      Console.say("the job is suspended, and keeps its GPUs; 'fg' continues it");
+      SignalTrap.suspend();
+      makeTerminalRaw();
+    }
+    node.acrossRestarts(() -> node.call("POST", path + "/kill?signal=CONT", null, JsonNode.class));
   }
 
   private static void copyInput(NodeClient node, String path, Runnable onLoss) {
     byte[] chunk = new byte[256 << 10];
     try {
       for (int count = System.in.read(chunk); count >= 0; count = System.in.read(chunk)) {
-        if (!send(node, path, Arrays.copyOf(chunk, count), onLoss)) {
+        if (!send(node, path, "", Arrays.copyOf(chunk, count), onLoss)) {
           return;
         }
       }
       // A terminal that has gone is no end of the input: the job is only detached.
       if (!Console.isTerminal(0)) {
-        send(node, path + "?end", new byte[0], onLoss);
+        send(node, path, "?end", new byte[0], onLoss);
       }
     } catch (IOException terminalHasGone) {
       // As above.
@@ -94,10 +117,20 @@ final class Interaction implements AutoCloseable {
   }
 
   /** Returns whether more input is of any use. */
-  private static boolean send(NodeClient node, String path, byte[] bytes, Runnable onLoss) {
+  private static boolean send(
+      NodeClient node, String path, String query, byte[] bytes, Runnable onLoss) {
     try {
-      node.acrossRestarts(() -> node.get("/v1/node", JsonNode.class));
-      node.call("POST", path, new ByteArrayInputStream(bytes), JsonNode.class);
+      node.acrossRestarts(() -> node.get("/v1/ping", JsonNode.class));
+      if (node.patiently(
+              () ->
+                  node.call(
+                      "POST",
+                      path + "/input" + query,
+                      new ByteArrayInputStream(bytes),
+                      JsonNode.class))
+          .has("suspended")) {
+        suspend(node, path);
+      }
       return true;
     } catch (BerthException readsNoMore) {
       return false;

@@ -28,11 +28,24 @@ final class JobOutput {
   private String container;
   private String cursor = "-0";
   private @Nullable Status status;
+  private boolean wantsAll;
+  private boolean sawGap;
 
   /** {@code container} is the job's path in the local API. */
   JobOutput(NodeClient node, String container) {
     this.node = node;
     this.container = container;
+  }
+
+  /** For the caller that started the job: the node keeps its output until it has been copied. */
+  static JobOutput whole(NodeClient node, String container) {
+    JobOutput output = new JobOutput(node, container);
+    output.wantsAll = true;
+    return output;
+  }
+
+  boolean hasLostSome() {
+    return wantsAll && sawGap;
   }
 
   static void mentionMiss(Status job) {
@@ -54,7 +67,13 @@ final class JobOutput {
   }
 
   private Status stream(boolean follow) throws IOException {
-    String path = container + "/logs?frames&follow=" + follow + "&from=" + cursor;
+    String path =
+        container
+            + "/logs?frames&follow="
+            + follow
+            + "&from="
+            + cursor
+            + (wantsAll ? "&attach" : "");
     List<Frame> batch = new ArrayList<>();
     return node.frames(
         "GET",
@@ -84,8 +103,10 @@ final class JobOutput {
   private void show(Frame frame, boolean follow) throws ReaderGoneException {
     switch (frame.type()) {
       case CURSOR -> cursor = frame.text();
-      case GAP ->
-          Console.say("output before this point may have been dropped at the node's log-limit");
+      case GAP -> {
+        sawGap = true;
+        Console.say("output before this point may have been dropped at the node's log-limit");
+      }
       case STATUS -> announce(Json.read(frame.content(), Status.class), follow);
       default -> write(frame);
     }

@@ -26,6 +26,12 @@ final class LocalNode {
   /** Set in the worker that {@link #detach} starts. */
   static final String LOG_FILE_VARIABLE = "BERTH_BACKGROUND_LOG";
 
+  /** Does for a node in the background what systemd does for the service. */
+  private static final String RESTARTING =
+      "while \"$@\"; status=$?; [ $status = "
+          + NodeCommand.CANNOT_GO_ON
+          + " ]; do sleep 1; done; exit $status";
+
   private static final String SERVICE = "berth.service";
   private static final Duration START_UP = Duration.ofMinutes(2);
 
@@ -136,6 +142,7 @@ final class LocalNode {
               "--property=Delegate=yes",
               "--property=TimeoutStopSec=10min"));
     }
+    command.addAll(List.of("sh", "-c", RESTARTING, "berth-node"));
     String own = Files.readString(Path.of("/proc/self/cmdline"));
     command.addAll(List.of(own.substring(0, own.length() - 1).split("\0", -1)));
     return command;

@@ -46,7 +46,11 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    System.exit(run(arguments));
+    // A node has work to do at Ctrl-C, and "run" sets a trap of its own.
+    if (arguments.length > 0 && !arguments[0].equals("node")) {
+      SignalTrap.restoreDefault("INT");
+    }
+    Interrupts.exit(run(arguments));
   }
 
   static int run(String... arguments) {

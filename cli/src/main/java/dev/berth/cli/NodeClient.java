@@ -22,9 +22,11 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.SocketException;
+import java.net.StandardProtocolFamily;
 import java.net.URLEncoder;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,7 +39,10 @@ import org.jspecify.annotations.Nullable;
  * JDK's client has no Unix sockets and any other takes longer to load than a job takes to run.
  */
 final class NodeClient {
+  static final String WAITING =
+      "the node is not answering; jobs outlive it, so waiting for it to return";
   private static final Duration RESTART = Duration.ofSeconds(5);
+  private static final ThreadLocal<Boolean> PATIENT = ThreadLocal.withInitial(() -> false);
 
   /** There is no worker to talk to, or it went away in mid-answer. */
   static final class NodeAbsentException extends IOException {
@@ -50,7 +55,7 @@ final class NodeClient {
 
   /** Something to do again after the worker has restarted. */
   interface Attempt<T> {
-    T run() throws IOException;
+    T run() throws IOException, InterruptedException;
   }
 
   /** Takes the frames of an answer, up to the last. */
@@ -122,7 +127,10 @@ final class NodeClient {
   <T> T call(String method, String path, @Nullable Object body, Class<T> type) throws IOException {
     try (InputStream answer = open(method, path, body)) {
       return Json.MAPPER.readValue(answer.readAllBytes(), type);
-    } catch (SocketException | JsonParseException | MismatchedInputException e) {
+    } catch (SocketException
+        | ClosedChannelException
+        | JsonParseException
+        | MismatchedInputException e) {
       throw cutOff(e);
     }
   }
@@ -191,13 +199,24 @@ final class NodeClient {
   <T> T acrossRestarts(Attempt<T> attempt) throws IOException, InterruptedException {
     while (true) {
       try {
-        return attempt.run();
+        return patiently(attempt);
       } catch (NodeAbsentException e) {
         if (!wasLeftWithJobs()) {
           throw e;
         }
         awaitNode(e);
       }
+    }
+  }
+
+  /** Requests in it wait for a worker that hangs, where others would fail. */
+  <T> T patiently(Attempt<T> attempt) throws IOException, InterruptedException {
+    boolean was = PATIENT.get();
+    PATIENT.set(true);
+    try {
+      return attempt.run();
+    } finally {
+      PATIENT.set(was);
     }
   }
 
@@ -228,14 +247,18 @@ final class NodeClient {
     return error.error().because(error.message());
   }
 
-  private static NodeAbsentException cutOff(IOException cause) {
-    return new NodeAbsentException("the node stopped before it had answered", cause);
+  private IOException cutOff(IOException cause) {
+    return cause instanceof ClosedChannelException
+        ? new IOException(
+            "the node at " + home.apiSocket() + " is not answering; its worker is frozen or hangs",
+            cause)
+        : new NodeAbsentException("the node stopped before it had answered", cause);
   }
 
   private void awaitNode(NodeAbsentException absence) throws IOException, InterruptedException {
     Thread.sleep(100);
     if (!Poll.until(RESTART, this::isRunning)) {
-      Console.say("the node is not answering; jobs outlive it, so waiting for it to return");
+      Console.say(WAITING);
       while (!Poll.until(RESTART, this::isRunning)) {
         if (!wasLeftWithJobs()) {
           throw absence;
@@ -245,9 +268,15 @@ final class NodeClient {
   }
 
   private SocketChannel connect() throws IOException {
+    SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
+    Watchdog.watch(channel, PATIENT.get(), home.apiSocket());
     try {
-      return SocketChannel.open(UnixDomainSocketAddress.of(home.apiSocket()));
+      channel.connect(UnixDomainSocketAddress.of(home.apiSocket()));
+      return channel;
+    } catch (ClosedChannelException e) {
+      throw cutOff(e);
     } catch (SocketException e) {
+      channel.close();
       if (String.valueOf(e.getMessage()).contains("denied")) {
         throw new IOException("cannot reach " + home.apiSocket() + ": permission denied", e);
       }

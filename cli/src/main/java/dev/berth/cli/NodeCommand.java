@@ -29,6 +29,9 @@ import picocli.CommandLine.Option;
       ""
     })
 final class NodeCommand implements Callable<Integer> {
+  /** The JVM exits with this too, when its heap is full. */
+  static final int CANNOT_GO_ON = 3;
+
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,
@@ -80,11 +83,23 @@ final class NodeCommand implements Callable<Integer> {
     }
     // Every path is absolute by now, and the worker must not keep a user's directory busy.
     Libc.chdir("/");
+    Thread.setDefaultUncaughtExceptionHandler(NodeCommand::giveUp);
     try (Node node = Node.start(settings)) {
       Runtime.getRuntime().addShutdownHook(new Thread(node::terminate));
       SystemdUnit.announceReady();
       node.awaitStop();
     }
     return 0;
+  }
+
+  /**
+   * A worker that has lost a thread would look well and do part of its work. The next one recovers.
+   */
+  private static void giveUp(Thread thread, Throwable failure) {
+    try {
+      Logging.fatal(thread, failure);
+    } finally {
+      Runtime.getRuntime().halt(CANNOT_GO_ON);
+    }
   }
 }

@@ -18,8 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -40,7 +38,7 @@ import picocli.CommandLine.Parameters;
     },
     footer = {
       "",
-      "Exit status: the job's own; 128+N for signal N; 125 if Berth could not run it; 126 and 127 as in a shell."
+      "Exit status: the job's own, but never 0 if it was cut short; 124 if it timed out; 128+N for signal N; 125 if Berth could not run it; 126 and 127 as in a shell."
     })
 final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
   @Mixin JobOptions job = new JobOptions();
@@ -55,8 +53,6 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
   @Parameters(hidden = true)
   List<String> command = new ArrayList<>();
 
-  private final AtomicInteger interrupts = new AtomicInteger();
-
   @Override
   public Integer call() throws IOException, InterruptedException {
     Spec spec = placement.applyTo(job.toSpec(command, interaction));
@@ -69,17 +65,22 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
       return new FleetRun(node, id).run(spec, placement, detach);
     }
     Spec local = withInheritance(spec, node);
-    Stream.of("INT", "TERM").forEach(signal -> SignalTrap.on(signal, () -> destroy(node, id)));
+    Interrupts.Stop stop = gently -> destroy(node, id, gently);
+    Interrupts.trap(id, stop);
     Status status = launch(node, local, id);
-    if (!detach || interrupts.get() > 0) {
+    if (!detach || Interrupts.any()) {
       return JobExit.following(
           node,
           id,
+          JobOutput.whole(node, NodeClient.container(id)),
           interaction,
           () -> {
             Console.say("the node restarted in mid-input, so the job might miss some of it");
-            destroy(node, id);
+            Interrupts.interrupt(id, stop);
           });
+    }
+    if (JobExit.neverRan(status)) {
+      return JobExit.of(status);
     }
     if (status.state() == State.QUEUED) {
       Console.say(id + " is queued: it " + status.waiting());
@@ -109,13 +110,16 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
             : Map.of("env", env));
   }
 
-  private static Status launch(NodeClient node, Spec spec, String id)
+  private Status launch(NodeClient node, Spec spec, String id)
       throws IOException, InterruptedException {
     try (ProgressLine progress = new ProgressLine()) {
       Thread watcher = Threads.named("progress").newThread(() -> showProgress(node, id, progress));
       watcher.start();
       try {
-        return node.acrossRestarts(() -> node.call("POST", "/v1/containers", spec, Status.class));
+        return node.acrossRestarts(
+            () ->
+                node.call(
+                    "POST", "/v1/containers" + (detach ? "" : "?attach"), spec, Status.class));
       } finally {
         watcher.interrupt();
       }
@@ -138,17 +142,12 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
     }
   }
 
-  private void destroy(NodeClient node, String id) {
-    boolean first = interrupts.incrementAndGet() == 1;
-    Console.say(first ? "stopping " + id + "; Ctrl-C again kills it" : "killing " + id);
-    try {
-      // The request to launch may not have arrived yet.
-      if (!Poll.until(Duration.ofSeconds(30), () -> tryDestroying(node, id, first))) {
-        Runtime.getRuntime().exit(JobExit.BERTH_FAILED);
-      }
-    } catch (IOException | InterruptedException | BerthException e) {
-      Console.say(id + " was not stopped: " + BerthException.describe(e));
-      Runtime.getRuntime().exit(JobExit.BERTH_FAILED);
+  private static void destroy(NodeClient node, String id, boolean gently)
+      throws IOException, InterruptedException {
+    // The request to launch may not have arrived yet.
+    if (!node.acrossRestarts(
+        () -> Poll.until(Duration.ofSeconds(30), () -> tryDestroying(node, id, gently)))) {
+      Interrupts.exit(JobExit.BERTH_FAILED);
     }
   }
 
@@ -163,7 +162,7 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
               .state()
           == State.STUCK) {
         Console.say("leaving " + id + " to the node");
-        Runtime.getRuntime().exit(StopCommand.STUCK);
+        Interrupts.exit(StopCommand.STUCK);
       }
       return true;
     } catch (BerthException e) {

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +45,7 @@ public final class Allocator {
   private final Ledger ledger;
   private final GpuPool pool;
   private final Resources capacity;
+  private final Supplier<Optional<String>> shortage;
   private final String bootId;
   private final Spares spares;
   private final Hosts hosts;
@@ -53,8 +55,18 @@ public final class Allocator {
   /** The jobs that wait for an eviction, whose room no new member may take. */
   private final Set<String> evicting = ConcurrentHashMap.newKeySet();
 
+  /**
+   * {@code shortage} names what the machine has run out of, if anything: no job starts meanwhile.
+   */
   public Allocator(
-      Ledger ledger, GpuPool pool, Spares spares, Hosts hosts, Resources capacity, String bootId) {
+      Ledger ledger,
+      GpuPool pool,
+      Spares spares,
+      Hosts hosts,
+      Resources capacity,
+      Supplier<Optional<String>> shortage,
+      String bootId) {
+    this.shortage = shortage;
     this.spares = spares;
     this.hosts = hosts;
     this.ledger = ledger;
@@ -76,13 +88,13 @@ public final class Allocator {
           for (Container container : granted) {
             free = free.minus(requireNonNull(container.grant()).reserved());
           }
-          return isDrained() ? Resources.NONE : free;
+          return closed().isPresent() ? Resources.NONE : free;
         });
   }
 
   /** What a job can have on top of what is free, at the cost of warm members. */
   public Resources evictable() {
-    return ledger.atomically(() -> isDrained() ? Resources.NONE : spares.evictable());
+    return ledger.atomically(() -> closed().isPresent() ? Resources.NONE : spares.evictable());
   }
 
   /** Throws unless a new member may have its share now. Only what no job can use is spare. */
@@ -91,6 +103,8 @@ public final class Allocator {
     Resources free = free();
     if (isDrained()) {
       throw DRAINED.because("the node is drained");
+    } else if (closed().isPresent()) {
+      throw NO_CAPACITY.because("a member " + closed().orElse("must wait"));
     } else if (!asked.fitsIn(free)) {
       throw NO_CAPACITY.because("a member " + asked.shortage(free, "free"));
     } else if (!asked.equals(Resources.NONE) && !(evicting.isEmpty() && ready().isEmpty())) {
@@ -216,12 +230,12 @@ public final class Allocator {
 
   private boolean makeRoom(String id, Resources needed, @Nullable Container spared)
       throws IOException {
-    Resources shortage = needed.equals(Resources.NONE) ? needed : needed.minus(free());
-    if (shortage.equals(Resources.NONE)) {
+    Resources missing = needed.equals(Resources.NONE) ? needed : needed.minus(free());
+    if (missing.equals(Resources.NONE)) {
       return true;
     }
     evicting.add(id);
-    spares.evict(shortage, spared, id);
+    spares.evict(missing, spared, id);
     return false;
   }
 
@@ -250,13 +264,20 @@ public final class Allocator {
     }
   }
 
+  /** What every job waits for, while none may start. */
+  private Optional<String> closed() {
+    return isDrained()
+        ? Optional.of("waits for the node to be undrained")
+        : shortage.get().map(what -> "waits for " + what);
+  }
+
   private boolean isDrained() {
     return ledger.drains().containsKey(NODE_DRAIN);
   }
 
   /** Whether a container has to wait for its share. Throws if it has to and may not. */
   private boolean mustWait(Container container) {
-    if (asked(container).equals(Resources.NONE) && !isDrained()) {
+    if (asked(container).equals(Resources.NONE) && closed().isEmpty()) {
       return false;
     }
     Line.Place place = line.placeOf(container, supply());
@@ -269,9 +290,10 @@ public final class Allocator {
   private Line.Supply supply() {
     return new Line.Supply(
         free().plus(evictable()),
+        capacity,
         pool.in(Availability.FREE).size() + pool.in(Availability.ALLOCATED).size(),
         allGpus(),
-        isDrained());
+        closed().orElse(null));
   }
 
   private Resources asked(Container container) {

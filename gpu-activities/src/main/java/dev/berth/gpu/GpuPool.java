@@ -257,13 +257,9 @@ public final class GpuPool {
     return usable;
   }
 
-  /** An earlier reason stays, so that whoever undrains for that one sees this one too. */
   private void drainFor(String uuid, String fault) {
     log.error("{} is drained: {}", uuid, fault);
-    String earlier = ledger.drains().get(uuid);
-    if (earlier == null || !earlier.contains(fault)) {
-      ledger.setDrain(uuid, earlier == null ? fault : earlier + "; " + fault);
-    }
+    ledger.addDrainReason(uuid, fault);
   }
 
   private void track(Container before, Container after) {

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The queue. Users take turns, and a turn never changes once it is given. A job that does not fit
@@ -27,8 +28,10 @@ final class Line {
    *
    * @param inService the GPUs that are neither drained nor in quarantine
    * @param allGpus how many a job gets that asks for all
+   * @param closed what every job waits for, while none may start
    */
-  record Supply(Resources free, int inService, int allGpus, boolean drained) {}
+  record Supply(
+      Resources free, Resources capacity, int inService, int allGpus, @Nullable String closed) {}
 
   /**
    * Where a job stands.
@@ -44,19 +47,25 @@ final class Line {
 
     Place followedBy(Container container) {
       Resources asks = askedBy(container, supply.allGpus);
-      boolean fits = asks.fitsIn(left) && !supply.drained;
-      // One that needs a GPU that is out of service may wait for weeks, so it holds no one up.
-      Resources rest = asks.gpus() <= supply.inService ? left.minus(asks) : left;
+      boolean fits = asks.fitsIn(left) && supply.closed == null;
+      // One that needs more than is in service may wait for weeks, so it holds no one up.
+      Resources rest =
+          asks.fitsIn(supply.capacity.withGpus(supply.inService)) ? left.minus(asks) : left;
       return new Place(container.id(), fits, fits ? number : number + 1, asks, rest, supply);
     }
 
     String why() {
-      String reason =
-          supply.drained
-              ? "waits for the node to be undrained"
-              : asked.fitsIn(supply.free)
-                  ? "waits for earlier jobs"
-                  : asked.shortage(supply.free, "free");
+      String reason;
+      if (supply.closed != null) {
+        reason = supply.closed;
+      } else if (!asked.fitsIn(supply.capacity)) {
+        reason = asked.shortage(supply.capacity, "on this node");
+      } else {
+        reason =
+            asked.fitsIn(supply.free)
+                ? "waits for earlier jobs"
+                : asked.shortage(supply.free, "free");
+      }
       return reason + "; number " + number + " in the queue";
     }
   }

@@ -7,13 +7,13 @@ import com.sun.jna.LastErrorException;
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Grant;
+import dev.berth.ledger.StoredRecord;
 import dev.berth.linux.Child;
 import dev.berth.linux.Device;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Libc;
 import dev.berth.linux.Proc;
 import dev.berth.model.BerthException;
-import dev.berth.model.Json;
 import dev.berth.model.Spec;
 import dev.berth.sandbox.Sandboxes;
 import java.io.File;
@@ -52,7 +52,7 @@ public final class SimulatedGpus implements GpuDriver {
                     Files.getAttribute(state, "unix:dev"),
                     Files.getAttribute(state, "unix:ino")));
     for (Path sandbox : Directories.list(sandboxes.root())) {
-      adoptDevicesOf(sandboxes.rescueCopy(sandbox.getFileName().toString()), count);
+      adoptDevicesOf(sandboxes, sandbox.getFileName().toString(), count);
     }
     for (int i = 0; i < count; i++) {
       gpus.add(Gpu.plain(uuid(i), "simulated", true, List.of(devices.path(i))));
@@ -104,11 +104,11 @@ public final class SimulatedGpus implements GpuDriver {
   }
 
   /** A job that was started since the last boot keeps its devices, even if they have no claim. */
-  private void adoptDevicesOf(Path record, int count) throws IOException {
+  private void adoptDevicesOf(Sandboxes sandboxes, String id, int count) throws IOException {
     Container job;
     try {
-      job = Json.read(Files.readAllBytes(record), Container.class);
-    } catch (IOException | BerthException notStarted) {
+      job = StoredRecord.parse(id, Files.readAllBytes(sandboxes.rescueCopy(id)));
+    } catch (IOException notStarted) {
       return;
     }
     Grant grant = job.grant();

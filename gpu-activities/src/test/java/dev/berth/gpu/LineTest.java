@@ -54,7 +54,11 @@ final class LineTest {
 
   private Line.Supply supply() {
     return new Line.Supply(
-        new Resources(random.nextInt(4), 1000L * random.nextInt(20), 0), 3, 4, false);
+        new Resources(random.nextInt(4), 1000L * random.nextInt(20), 0),
+        new Resources(4, 20_000, 0),
+        3,
+        4,
+        null);
   }
 
   private Container job(String id) {

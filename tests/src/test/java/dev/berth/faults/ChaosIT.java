@@ -18,6 +18,7 @@ import dev.berth.testing.Api;
 import dev.berth.testing.Host;
 import dev.berth.testing.Jobs;
 import dev.berth.testing.OnHost;
+import dev.berth.testing.SmallHost;
 import dev.berth.testing.TestNode;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -36,18 +37,22 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Launches, claims, stops and unkillable processes, while the worker and Temporal are killed. */
+/**
+ * Launches, claims, stops, greedy jobs and unkillable processes, while the worker and Temporal are
+ * killed.
+ */
 @OnHost
 @Tag(OnHost.LONG)
 final class ChaosIT {
   private static final long SEED = Long.getLong("chaos.seed", 1);
-  private static final int CONTAINERS = Integer.getInteger("chaos.containers", 40);
-  private static final int KILLS = Integer.getInteger("chaos.kills", 4);
+  private static final int CONTAINERS = Integer.getInteger("chaos.containers", 60);
+  private static final int KILLS = Integer.getInteger("chaos.kills", 6);
   private static final int MOST_IN_FLIGHT = 40;
   private static final Duration STALLED = Duration.ofMinutes(2);
 
   @RegisterExtension
-  static final TestNode node = new TestNode("--simulate-gpus=12", "--kill-timeout=1s");
+  static final TestNode node =
+      new TestNode("--simulate-gpus=12", "--kill-timeout=1s").on(new SmallHost("2G", 2000, "1G"));
 
   private final Api api = node.api();
   private final Random random = new Random(SEED);
@@ -72,6 +77,7 @@ final class ChaosIT {
     TestPools pools = new TestPools(api);
     ChaosJob.applyPools(pools);
     int workerKills = 0;
+    int terminations = 0;
 
     for (int round = 1; round <= KILLS; round++) {
       for (; launched < CONTAINERS * round / KILLS; launched++) {
@@ -80,12 +86,18 @@ final class ChaosIT {
             new ChaosJob(api, "chaos-%05d".formatted(launched), starts, random.nextLong()));
       }
       Thread.sleep(random.nextInt(1500));
-      if (random.nextBoolean()) {
-        workerKills++;
-        node.killWorker();
-        node.start();
-      } else {
-        killTemporal();
+      switch (random.nextInt(3)) {
+        case 0 -> {
+          workerKills++;
+          node.killWorker();
+          node.start();
+        }
+        case 1 -> {
+          terminations++;
+          node.terminateWorker();
+          node.start();
+        }
+        default -> killTemporal();
       }
       System.out.printf("Seed %d: %d kills, %d containers begun%n", SEED, round, launched);
     }
@@ -104,9 +116,13 @@ final class ChaosIT {
     eventually(STALLED, ChaosIT::assertNoWorkflowIsOpen);
     Figures.report(
         "chaos",
-        "%d containers, %d kills of the worker and %d of Temporal, in %s"
+        "%d containers, %d SIGKILLs and %d SIGTERMs of the worker, %d kills of Temporal, in %s"
             .formatted(
-                finished, workerKills, KILLS - workerKills, Span.between(began, Instant.now())));
+                finished,
+                workerKills,
+                terminations,
+                KILLS - workerKills - terminations,
+                Span.between(began, Instant.now())));
   }
 
   /** The list is only an index, so each workflow in it is asked itself. */

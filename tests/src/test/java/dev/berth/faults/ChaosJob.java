@@ -12,9 +12,11 @@ import dev.berth.model.Status;
 import dev.berth.model.Survivor;
 import dev.berth.pools.TestPools;
 import dev.berth.testing.Api;
+import dev.berth.testing.Greedy;
 import dev.berth.testing.Jobs;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
@@ -52,6 +54,7 @@ final class ChaosJob implements Callable<Void> {
       case 1 -> isStoppedAsItLaunches();
       case 2 -> isStopped("0s", 137);
       case 3 -> isStopped("10m", 143);
+      case 4 -> isGreedy();
       default -> exits();
     }
     return null;
@@ -61,6 +64,18 @@ final class ChaosJob implements Callable<Void> {
     int code = random.nextInt(90);
     launch("select(undef, undef, undef, " + random.nextInt(400) / 1e3 + "); exit " + code);
     assertRanOnceAndEnded(Reason.EXITED, code);
+  }
+
+  private void isGreedy() throws Exception {
+    List<Greedy> kinds = List.of(Greedy.values());
+    Greedy greedy = kinds.get(random.nextInt(kinds.size()));
+    insist(
+        "POST",
+        "",
+        Json.bytes(job(greedy.script, "id", id, "gpus", random.nextInt(2), "user", "1002")));
+    assertThat(insist("GET", "/wait", null).outcome().reason())
+        .as("%s, %s", id, greedy)
+        .isEqualTo(greedy.end);
   }
 
   private void isStopped(String grace, int code) throws Exception {

@@ -4,12 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.testing.Host;
 import dev.berth.testing.OnHost;
-import dev.berth.testing.Shell;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -25,28 +22,23 @@ import org.junit.jupiter.params.provider.CsvSource;
 @OnHost
 @Tag(OnHost.LONG)
 final class SystemdVmIT {
-  private static String console;
+  private static Guest guest;
 
   /** The directory is not under /run, since the guest has a /run of its own. */
   @BeforeAll
   @Timeout(value = 25, unit = TimeUnit.MINUTES)
   static void boot(@TempDir Path directory) throws Exception {
-    Path vm = Host.tool("vm");
-    String command =
-        vm.resolveSibling("package-in-vm")
-            + " "
-            + Packages.build("deb", directory)
-            + " "
-            + Host.ASSEMBLED;
-    ProcessBuilder builder = new ProcessBuilder(vm.toString(), "--systemd", command);
-    builder.environment().put("VM_TIMEOUT", "1200");
-    // Failsafe points it at tests/bin/java, which would hide the guest's /run from the launcher.
-    builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    Shell guest = Shell.start(builder);
-    guest.process.waitFor();
-    console = guest.out() + guest.err();
-    Files.writeString(Host.CHECKOUT.resolve("tests/target/vm-console.txt"), console);
-    assertThat(guest.process.exitValue()).as(console).isZero();
+    guest =
+        Guest.run(
+            List.of("--systemd"),
+            "package-in-vm",
+            Packages.build("deb", directory),
+            Host.ASSEMBLED);
+  }
+
+  @Test
+  void greedyJobsEndAlone() {
+    guest.assertOnlyTheGreedyJobsEnded();
   }
 
   @Test
@@ -95,14 +87,12 @@ final class SystemdVmIT {
 
   @Test
   void shutdownGivesJobsTheirGrace() {
-    assertThat(console)
+    assertThat(guest.console())
         .containsSubsequence(
             "vm: powering off", "the job finished in its grace period", "Stopped berth.service");
   }
 
   private static String fact(String name) {
-    Matcher line = Pattern.compile("(?m)^fact " + name + ": (.*)$").matcher(console);
-    assertThat(line.find()).as("%s in:%n%s", name, console).isTrue();
-    return line.group(1);
+    return guest.fact(name);
   }
 }

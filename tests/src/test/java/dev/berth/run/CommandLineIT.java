@@ -85,7 +85,8 @@ final class CommandLineIT {
     eventually(() -> assertThat(run.out()).contains("ignored"));
     run.signal("INT");
 
-    assertThat(run.finish().status()).isEqualTo(137);
+    assertThat(run.finish().status()).isEqualTo(130);
+    assertThat(run.err()).contains("stopped (137)");
     assertThat(api.live()).isEmpty();
   }
 

@@ -5,6 +5,7 @@ import static dev.berth.testing.Eventually.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.linux.Proc;
 import dev.berth.model.State;
 import dev.berth.testing.Api;
 import dev.berth.testing.Host;
@@ -69,8 +70,8 @@ final class InteractiveIT {
     assertThat(node.cli("exec", id, "--", "sh", "-c", inside + "; echo err >&2; cat; exit 3"))
         .isEqualTo(new Shell.Result(3, api.logs(id), "err\n"));
     assertThat(node.cli("exec", id, "no-such-command").status()).isEqualTo(127);
-    assertThat(node.cliAs(Host.asUser(1234, 4000), "exec", id, "true").status())
-        .as("root started it")
+    assertThat(node.cliAs(Host.asUser(1235, 4000), "exec", id, "true").status())
+        .as("another user")
         .isEqualTo(125);
     Shell exec = node.startCli("exec", "-i", id, "sh");
     exec.process.getOutputStream().write("echo up; sleep 600\n".getBytes(UTF_8));
@@ -98,27 +99,8 @@ final class InteractiveIT {
     if (arguments.startsWith("exec")) {
       api.launch(job("sleep 600", "id", "host"));
     }
-    ProcessBuilder berth = node.command(List.of());
-    Path socket = Host.newDirectory().resolve("tmux");
-    Shell.start(
-            berth.command(
-                Host.tool("tmux").toString(),
-                "-S",
-                socket.toString(),
-                "-f",
-                "/dev/null",
-                "new-session",
-                "-d",
-                "-x",
-                "100",
-                "-y",
-                "30",
-                "sh"))
-        .finish()
-        .ok();
+    Path socket = openTerminal();
     try {
-      // What is typed ahead of the first prompt would be shown before it.
-      eventually(() -> assertThat(tmux(socket, "capture-pane", "-p")).isNotBlank());
       type(
           socket,
           "before=$(stty -g); "
@@ -145,6 +127,52 @@ final class InteractiveIT {
     } finally {
       tmux(socket, "kill-server");
     }
+  }
+
+  @Test
+  void ctrlZGivesTheTerminalBackAndFgContinuesTheJob() throws Exception {
+    Path socket = openTerminal();
+    try {
+      type(socket, Host.berth() + " run -it --name=python -- /usr/bin/python3 -q", ">>>");
+      tmux(socket, "send-keys", "C-z");
+      eventually(
+          Duration.ofSeconds(10),
+          () -> assertThat(tmux(socket, "capture-pane", "-p")).contains("Stopped"));
+      type(socket, "echo outside$((1+1))", "outside2");
+      int python = api.status("python").pid();
+      assertThat(Proc.fields(python, "status").get("State")).startsWith("T");
+
+      tmux(socket, "send-keys", "fg", "Enter");
+      eventually(() -> assertThat(Proc.fields(python, "status").get("State")).startsWith("S"));
+      type(socket, "print('inside', 1 + 1)", "inside 2");
+    } finally {
+      tmux(socket, "kill-server");
+    }
+  }
+
+  /** Starts a shell in tmux, and returns tmux's socket. */
+  private static Path openTerminal() throws Exception {
+    Path socket = Host.newDirectory().resolve("tmux");
+    Shell.start(
+            node.command(List.of())
+                .command(
+                    Host.tool("tmux").toString(),
+                    "-S",
+                    socket.toString(),
+                    "-f",
+                    "/dev/null",
+                    "new-session",
+                    "-d",
+                    "-x",
+                    "100",
+                    "-y",
+                    "30",
+                    "sh"))
+        .finish()
+        .ok();
+    // What is typed ahead of the first prompt would be shown before it.
+    eventually(() -> assertThat(tmux(socket, "capture-pane", "-p")).isNotBlank());
+    return socket;
   }
 
   private static void type(Path socket, String line, String expected) throws Exception {

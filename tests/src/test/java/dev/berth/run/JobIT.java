@@ -193,8 +193,8 @@ final class JobIT {
   }
 
   @Test
-  void stopSignalReachesEveryProcessAndGraceIsKept() throws Exception {
-    // The shell dies at once, and its child must still get the time to finish.
+  void stopSignalPassesAShellAndGraceIsKept() throws Exception {
+
     String id =
         api.launch(
                 job(

@@ -1,9 +1,11 @@
 package dev.berth.testing;
 
 import static dev.berth.testing.Eventually.eventually;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.linux.Directories;
 import dev.berth.linux.Libc;
@@ -32,20 +34,34 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
  * A real worker for a test class. Register it as a static extension: after every test it stops what
  * is left and checks the kernel for leaks, and at the end it checks that {@code down} leaves
- * nothing.
+ * nothing. If that check fails, the class's other tests are skipped: they would only fail slowly.
  */
-public final class TestNode implements BeforeAllCallback, AfterEachCallback, AfterAllCallback {
+public final class TestNode
+    implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback, AfterAllCallback {
   public static final String NAME = "test";
+
+  private static final String ABANDON =
+      """
+    for round in 1 2 3 4 5; do
+      find /sys/fs/cgroup -path "*/berth-$1/*" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL
+      find /sys/fs/cgroup -depth -type d -path "*/berth-$1*" -delete && break
+      sleep 0.2
+    done
+    rm -rf "/run/berth-$1"
+    """;
 
   private final List<String> flags;
   private UnaryOperator<Step> around;
   private Path home;
   private String configuration;
+  private SmallHost host;
+  private String brokenBy;
   private Api api;
   private Shell worker;
   private Node inProcess;
@@ -67,6 +83,12 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
   /** Uses a home that the test has prepared. */
   public TestNode in(Path home) {
     this.home = home;
+    return this;
+  }
+
+  /** Runs the worker, and so its jobs, within a small host's limits and on its disk. */
+  public TestNode on(SmallHost host) {
+    this.host = host;
     return this;
   }
 
@@ -96,6 +118,9 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
   /** Notes the state of the host, and starts the first worker. */
   public TestNode open() throws Exception {
     home = home == null ? Host.newDirectory() : home;
+    if (host != null) {
+      host.open(home);
+    }
     api = new Api(home.resolve("berth.sock"));
     if (configuration != null) {
       Files.writeString(home.resolve("berth.yaml"), configuration);
@@ -112,7 +137,9 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
   public void start() throws Exception {
     startWithoutWaitingForTemporal();
     eventually(
-        Duration.ofMinutes(2), () -> assertThat(api.node().temporalReachable()).as(log()).isTrue());
+        Duration.ofMinutes(2),
+        () -> assertThat(hasDied() || api.node().temporalReachable()).as(log()).isTrue());
+    assertThat(hasDied()).as(log()).isFalse();
   }
 
   public void startWithoutWaitingForTemporal() throws Exception {
@@ -125,7 +152,11 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
       inProcess = Node.start(new Settings(given, environment()), around);
       return;
     }
-    worker = startCli(Stream.concat(Stream.of("node"), flags.stream()).toArray(String[]::new));
+    worker =
+        Shell.start(
+            command(
+                host == null ? List.of() : host.entering(),
+                Stream.concat(Stream.of("node"), flags.stream()).toArray(String[]::new)));
     eventually(
         Duration.ofMinutes(2),
         () -> assertThat(!worker.process.isAlive() || api.node().pid() > 0).isTrue());
@@ -134,6 +165,20 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
 
   public void killWorker() throws InterruptedException {
     worker.process.destroyForcibly().waitFor();
+  }
+
+  /** Sends SIGTERM, as a restart or an upgrade does, and waits for the worker's end. */
+  public void terminateWorker() throws InterruptedException {
+    worker.process.destroy();
+    assertThat(worker.process.waitFor(30, SECONDS)).as("the worker ends").isTrue();
+  }
+
+  public SmallHost host() {
+    return host;
+  }
+
+  public Shell worker() {
+    return worker;
   }
 
   public Optional<ProcessHandle> temporalProcess() {
@@ -199,9 +244,12 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
         });
     assertThat(Host.cgroups())
         .as("cgroups")
-        .allMatch(path -> cgroupsBefore.contains(path) || path.matches(".*/berth-\\w+"));
+        .allMatch(path -> cgroupsBefore.contains(path) || path.matches(".*/(berth-\\w+|init)"));
     assertThat(Host.mounts()).as("mounts").isEqualTo(mountsBefore);
     assertThat(Directories.list(home.resolve("state/sandboxes"))).as("sandboxes").isEmpty();
+    assertThat(Shell.sh("find /run -mindepth 2 -maxdepth 2 -regex '/run/berth-[0-9a-f]+/.*'"))
+        .as("exit files")
+        .isEmpty();
     for (GpuStatus gpu : api.gpus()) {
       assertThat(gpu.owner()).as("the owner of %s", gpu.uuid()).isNull();
       if (gpu.simulated()) {
@@ -223,6 +271,9 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
     }
     eventually(
         Duration.ofSeconds(5), () -> assertThat(Host.processes()).isSubsetOf(processesBefore));
+    if (host != null) {
+      host.close();
+    }
     assertThat(Host.cgroups()).isSubsetOf(cgroupsBefore);
   }
 
@@ -239,15 +290,41 @@ public final class TestNode implements BeforeAllCallback, AfterEachCallback, Aft
           "The end of the worker's log:\n"
               + String.join("\n", lines.subList(Math.max(0, lines.size() - 30), lines.size())));
     }
+    brokenBy = context.getDisplayName();
+    assertThat(hasDied()).as("the worker has died").isFalse();
     for (Status left : api.live()) {
       api.stop(left.id(), "0s");
     }
     assertNothingLeaked();
+    brokenBy = null;
+  }
+
+  @Override
+  public void beforeEach(ExtensionContext context) {
+    assumeTrue(brokenBy == null, "the node has been broken since " + brokenBy);
   }
 
   @Override
   public void afterAll(ExtensionContext context) throws Exception {
-    close();
+    if (brokenBy == null && !hasDied()) {
+      close();
+    } else {
+      abandon();
+    }
+  }
+
+  /** Ends all that a broken node has, so that the next class starts from a clean host. */
+  private void abandon() throws Exception {
+    if (inProcess != null) {
+      inProcess.close();
+    } else if (worker != null) {
+      killWorker();
+    }
+    Shell.run("sh", "-c", ABANDON, "sh", Files.readString(home.resolve("state/tag")).strip());
+  }
+
+  private boolean hasDied() {
+    return worker != null && !worker.process.isAlive();
   }
 
   private Map<String, String> environment() throws IOException {

@@ -12,9 +12,9 @@ import dev.berth.worker.api.Routes;
 import dev.berth.worker.api.RunningEndpoints;
 import dev.berth.worker.lifecycle.Shutdown;
 import dev.berth.worker.report.Doctor;
+import dev.berth.worker.report.TrialJob;
 import dev.berth.worker.temporal.TemporalLink;
 import java.util.List;
-import java.util.function.Supplier;
 
 /** The local API's requests about this node. */
 final class ApiWiring {
@@ -27,7 +27,7 @@ final class ApiWiring {
       TemporalLink temporal,
       Policy policy,
       Shutdown shutdown) {
-    Supplier<Finding> temporalFinding =
+    Doctor.Check temporalFinding =
         () ->
             temporal.isReachable()
                 ? Finding.fine("temporal", temporal.description())
@@ -39,7 +39,11 @@ final class ApiWiring {
             machine.cgroups,
             machine.gpus,
             machine.sandboxes.state(),
-            List.of(temporalFinding, machine::ledgerFinding));
+            List.of(
+                temporalFinding,
+                machine::ledgerFinding,
+                machine.chores::finding,
+                new TrialJob(machine, lifecycle.launches, temporal::isReachable)::run));
     Lookup lookup = new Lookup(machine.ledger);
     Routes routes = new Routes();
     new ContainerEndpoints(
@@ -55,8 +59,14 @@ final class ApiWiring {
         .addTo(routes);
     new RunningEndpoints(machine, lookup).addTo(routes);
     new PoolEndpoints(machine, lifecycle.pools, policy).addTo(routes);
-    new ImageEndpoints(machine.images, policy).addTo(routes);
-    new LogEndpoint(machine.ledger, lookup, machine.changes, machine.statuses, machine.sandboxes)
+    new ImageEndpoints(machine.images).addTo(routes);
+    new LogEndpoint(
+            machine.ledger,
+            lookup,
+            machine.changes,
+            machine.statuses,
+            machine.sandboxes,
+            machine.logs)
         .addTo(routes);
     new NodeEndpoints(
             node,

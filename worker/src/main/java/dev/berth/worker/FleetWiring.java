@@ -17,7 +17,6 @@ import dev.berth.worker.fleet.JobIds;
 import dev.berth.worker.fleet.Neighbours;
 import dev.berth.worker.fleet.Placer;
 import dev.berth.worker.fleet.Registry;
-import dev.berth.worker.lifecycle.Chores;
 import dev.berth.worker.lifecycle.Launches;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.workflow.saga.FleetWorkflows;
@@ -64,7 +63,7 @@ final class FleetWiring {
       if (!directory.isAlone()) {
         closer.add(heartbeat);
       }
-      closer.add(new Chores()).every(Duration.ofSeconds(1), "node-record", heartbeat::reportIfDue);
+      machine.chores.every(Duration.ofSeconds(1), "node-record", heartbeat::reportIfDue);
     }
     endpoints = new FleetEndpoints(policy, temporal, directory, neighbours, ids);
   }

@@ -56,12 +56,23 @@ final class LifecycleWiring {
             machine.stopper,
             machine.finisher);
     Sweeper sweeper =
-        new Sweeper(settings, ledger, machine.steps, machine.sandboxes, machine.metrics.registry());
+        new Sweeper(
+            settings,
+            ledger,
+            machine.steps,
+            machine.sandboxes,
+            machine.logs,
+            machine.metrics.registry());
     JobWatch jobs = new JobWatch(ledger, machine.cgroups, machine.stopper, destroys);
     machine.metrics.observe(ledger, machine.gpus, temporal);
 
     machine.recovery.resume(ledger, machine.steps, machine.runner, machine.stopper, Proc.bootId());
-    closer.add(new ExitWatcher(ledger, machine.cgroups, machine.stopper)).start();
+    Chores chores = machine.chores;
+    ExitWatcher exits = new ExitWatcher(ledger, machine.cgroups, machine.stopper);
+    closer.add(pools);
+    closer.add(chores);
+    closer.add(exits).start(chores);
+    machine.guards.start(chores);
     machine.gpus.review(true);
 
     temporal.serve(
@@ -75,8 +86,7 @@ final class LifecycleWiring {
             machine.finisher,
             destroys,
             machine.statuses));
-    closer.add(pools);
-    Chores chores = closer.add(new Chores());
+    chores.every(Duration.ofMillis(50), "log-keeper", machine.logs::tend);
     chores.every(Duration.ofMillis(50), "job-watch", jobs::look);
     chores.every(Duration.ofMillis(250), "dispatch", launches::dispatchSoon);
     chores.every(Duration.ofMillis(1), "pools", pools::tend);

@@ -1,6 +1,5 @@
 package dev.berth.worker;
 
-import com.sun.management.OperatingSystemMXBean;
 import dev.berth.cgroup.Cgroups;
 import dev.berth.gpu.Allocator;
 import dev.berth.gpu.GpuDriver;
@@ -12,11 +11,15 @@ import dev.berth.image.StoreSettings;
 import dev.berth.ledger.Changes;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Members;
+import dev.berth.linux.Disk;
 import dev.berth.linux.Proc;
 import dev.berth.model.Finding;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Resources;
+import dev.berth.model.Size;
 import dev.berth.model.Words;
+import dev.berth.process.ExitFiles;
+import dev.berth.process.LogKeeper;
 import dev.berth.process.Programs;
 import dev.berth.process.Stopper;
 import dev.berth.process.Supervisor;
@@ -27,7 +30,9 @@ import dev.berth.step.StepRunner;
 import dev.berth.step.Steps;
 import dev.berth.worker.config.Setting;
 import dev.berth.worker.config.Settings;
+import dev.berth.worker.guard.Guards;
 import dev.berth.worker.lifecycle.Admissions;
+import dev.berth.worker.lifecycle.Chores;
 import dev.berth.worker.lifecycle.Finisher;
 import dev.berth.worker.lifecycle.Recovery;
 import dev.berth.worker.lifecycle.Statuses;
@@ -36,7 +41,6 @@ import dev.berth.worker.pool.Pools;
 import dev.berth.worker.report.Logging;
 import dev.berth.worker.report.NodeMetrics;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 
@@ -55,6 +59,9 @@ public final class Machine {
   public final Supervisor supervisor;
   public final ImageStore images;
   final ImageStep imageStep;
+  final Guards guards;
+  public final LogKeeper logs;
+  final Chores chores = new Chores();
   public final Allocator allocator;
   final StepRunner runner;
   public final Changes changes;
@@ -81,18 +88,30 @@ public final class Machine {
     GpuDriver driver = closer.add(GpuWiring.driver(settings, tag));
     closer.add(() -> retireIfIdle(driver));
     gpus = new GpuPool(driver, ledger);
+    guards = new Guards(ledger, members, cgroups, sandboxes, stopper);
     allocator =
         new Allocator(
             ledger,
             gpus,
             new Spares(members, gpus, stopper, metrics.registry()),
             claims,
-            capacity(),
+            new Resources(
+                0,
+                1000L * Runtime.getRuntime().availableProcessors(),
+                cgroups.allJobs().memory().capacity()),
+            guards::shortage,
             Proc.bootId());
     images =
         closer.add(ImageStore.open(sandboxes.state().resolve("images"), imageSettings(settings)));
     imageStep = new ImageStep(images, cgroups, ledger);
-    supervisor = supervisor(settings, sandboxes, members);
+    // One job's log must not be able to fill a small disk.
+    Size logLimit =
+        new Size(
+            Math.min(
+                settings.get(Setting.LOG_LIMIT).bytes(),
+                Disk.of(sandboxes.state()).total().bytes() / 8));
+    logs = new LogKeeper(ledger, cgroups, sandboxes, logLimit);
+    supervisor = supervisor(settings, ExitFiles.named(cgroups.name()), logLimit);
     steps = new Steps(StepWiring.steps(settings, this).stream().map(around).toList());
     runner = new StepRunner(ledger, steps, metrics.registry());
     changes = new Changes(ledger);
@@ -142,20 +161,13 @@ public final class Machine {
         usual.firstRetryDelay());
   }
 
-  private static Supervisor supervisor(Settings settings, Sandboxes sandboxes, Members members)
+  private Supervisor supervisor(Settings settings, ExitFiles exits, Size logLimit)
       throws IOException, InterruptedException {
     Programs programs =
         new Programs(
             settings.program(Setting.CRUN, "crun"), settings.program(Setting.CONMON, "conmon"));
     Toolbox toolbox =
         new Toolbox(sandboxes.state().resolve("toolbox"), settings.program(Setting.TINI, "tini"));
-    return new Supervisor(programs, toolbox, sandboxes, members, settings.get(Setting.LOG_LIMIT));
-  }
-
-  /** The JVM's figures allow for the cgroup that the worker, and so every job, is nested in. */
-  private static Resources capacity() {
-    long memory =
-        ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
-    return new Resources(0, 1000L * Runtime.getRuntime().availableProcessors(), memory);
+    return new Supervisor(programs, toolbox, sandboxes, exits, members, logLimit);
   }
 }

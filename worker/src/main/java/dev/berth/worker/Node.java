@@ -5,6 +5,7 @@ import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 
 import dev.berth.cgroup.Cgroups;
+import dev.berth.cgroup.OomRank;
 import dev.berth.cgroup.SystemdUnit;
 import dev.berth.gpu.Allocator;
 import dev.berth.linux.Identity;
@@ -13,9 +14,11 @@ import dev.berth.linux.Proc;
 import dev.berth.model.BerthException;
 import dev.berth.model.Finding;
 import dev.berth.model.NodeStatus;
+import dev.berth.model.Signals;
 import dev.berth.model.State;
 import dev.berth.model.Version;
 import dev.berth.model.Words;
+import dev.berth.process.ExitFiles;
 import dev.berth.step.Step;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.api.ApiServer;
@@ -39,6 +42,7 @@ import java.nio.file.Files;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -58,6 +62,7 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
   private final LifecycleWiring lifecycle;
   private final CompletableFuture<Optional<BerthException>> stopped = new CompletableFuture<>();
   private @Nullable UiGate ui;
+  private BooleanSupplier hasNoContainers = () -> true;
 
   public static Node start(Settings settings) throws IOException, InterruptedException {
     return start(settings, step -> step);
@@ -76,6 +81,7 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
     }
     Libc.umask(Identity.USUAL_UMASK);
     raiseMemoryLockLimit();
+    OomRank.NODE.giveTo(Proc.ownPid());
     Closer closer = new Closer();
     try {
       return new Node(settings, around, closer);
@@ -98,10 +104,11 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
             home.state().resolve("cgroups.json"),
             "berth-" + tag,
             settings.find(Setting.CGROUP_PARENT).orElse(null));
-    closer.add(() -> leave(cgroups, home));
+    closer.add(() -> leave(cgroups));
     // First, since an embedded server takes a second to start.
     TemporalService service = closer.add(temporalService(cgroups));
     machine = new Machine(settings, cgroups, tag, around, closer);
+    hasNoContainers = machine.ledger.live()::isEmpty;
     temporal =
         closer.add(
             new TemporalLink(service, name, failure -> stopped.complete(Optional.of(failure))));
@@ -125,7 +132,7 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
     }
     Routes routes = ApiWiring.routes(this, machine, lifecycle, temporal, policy, shutdown);
     fleet.addTo(routes);
-    closer.add(ApiServer.listen(home.apiSocket(), routes, cgroups));
+    closer.add(ApiServer.listen(home.apiSocket(), routes, cgroups, policy));
     log.info(
         "node {} is listening on {}, with {}",
         name,
@@ -197,16 +204,40 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
             });
   }
 
-  /** For SIGTERM, which means a restart unless the whole machine is going down. */
+  /**
+   * For SIGTERM, which means a restart unless the whole machine is going down. The worker ends as
+   * if it had been killed, which every step is made to survive. Closing its parts one by one would
+   * fail the launches that are using them.
+   */
   public void terminate() {
+    if (stopped.isDone()) {
+      close();
+      return;
+    }
     try {
-      if (!stopped.isDone() && SystemdUnit.isMachineShuttingDown()) {
+      if (SystemdUnit.isMachineShuttingDown()) {
         shutdown.beforePowerOff();
       }
+      machine.ledger.holdsAtomically(this::halt);
     } catch (IOException | InterruptedException e) {
       log.warn("cannot stop the jobs", e);
     }
-    close();
+  }
+
+  /** Under the ledger's lock, so that nothing is admitted or recorded from here on. */
+  private boolean halt() {
+    try {
+      machine.ledger.flush();
+      if (hasNoContainers.getAsBoolean()) {
+        machine.gpus.driver().retire();
+        Files.deleteIfExists(settings.home().temporalSocket());
+        leave(machine.cgroups);
+      }
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      log.warn("while stopping: {}", e.toString());
+    }
+    Runtime.getRuntime().halt(128 + Signals.TERM);
+    return true;
   }
 
   @Override
@@ -228,11 +259,13 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
   }
 
   /** A socket file with no listener tells the CLI that jobs were left with no worker. */
-  private static void leave(Cgroups cgroups, Home home) throws IOException, InterruptedException {
-    if (cgroups.removeRootsIfUnused()) {
-      Files.deleteIfExists(home.apiSocket());
-    } else if (!Files.exists(home.apiSocket())) {
-      Files.createFile(home.apiSocket());
+  private void leave(Cgroups cgroups) throws IOException, InterruptedException {
+    if (hasNoContainers.getAsBoolean() && cgroups.removeRootsIfUnused()) {
+      ExitFiles.named(cgroups.name()).removeAll();
+      Files.deleteIfExists(settings.home().apiSocket());
+    } else if (!Files.exists(settings.home().apiSocket())) {
+      Files.setPosixFilePermissions(
+          Files.createFile(settings.home().apiSocket()), ApiServer.OPEN_TO_ALL);
     }
   }
 

@@ -15,6 +15,8 @@ public record Outcome(
     EXITED,
     STOPPED,
     OUT_OF_MEMORY,
+    OUT_OF_PIDS,
+    OUT_OF_DISK,
     TIMED_OUT,
     LAUNCH_FAILED,
     /** A warm member that gave way to real work, or that its pool no longer needs. */
@@ -38,6 +40,11 @@ public record Outcome(
 
   public Outcome withExitCode(@Nullable Integer code) {
     return new Outcome(reason, code, message);
+  }
+
+  /** Whether the command ended by itself, with 0. One that was cut short may exit with 0 too. */
+  public boolean succeeded() {
+    return reason == Reason.EXITED && exitCode != null && exitCode == 0;
   }
 
   /** One line for people. */

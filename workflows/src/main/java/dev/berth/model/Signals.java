@@ -9,10 +9,12 @@ import java.util.Locale;
 /** Linux signal numbers, by the names that people type. */
 public final class Signals {
   public static final int HUP = 1;
+  public static final int INT = 2;
   public static final int KILL = 9;
   public static final int TERM = 15;
   public static final int CONT = 18;
   public static final int STOP = 19;
+  public static final int TSTP = 20;
 
   private static final int LAST = 64;
   private static final List<String> NAMES =

@@ -20,7 +20,9 @@ import java.util.stream.Stream;
 /** The machine's users and groups. A child looks them up, since a directory service can hang. */
 public final class Accounts {
   private static final Duration FRESH_FOR = Duration.ofMinutes(1);
+  private static final Duration MISSING_FOR = Duration.ofSeconds(1);
   private static final int MOST_REMEMBERED = 4096;
+  private static final int NOT_FOUND = 2;
   private static final int TIMED_OUT = 124;
   private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}_][^\\s:\\p{Cntrl}]{0,255}");
 
@@ -84,13 +86,19 @@ public final class Accounts {
   private String ask(String... command) throws IOException, InterruptedException {
     List<String> question = Stream.concat(Stream.of("timeout", "5"), Stream.of(command)).toList();
     Answer known = answers.get(question);
-    if (known != null && known.at().plus(FRESH_FOR).isAfter(Instant.now())) {
+    if (known != null
+        && known
+            .at()
+            .plus(known.text().isEmpty() ? MISSING_FOR : FRESH_FOR)
+            .isAfter(Instant.now())) {
       return known.text();
     }
     Child.Result result = Child.run(question);
     if (result.status() == TIMED_OUT) {
       throw UNAVAILABLE.because("the machine's user database does not answer");
-    } else if (result.status() != 0) {
+    } else if (result.status() != 0
+        && !(result.status() == NOT_FOUND && command[1].equals("group"))) {
+      // A missing group is remembered: every request of a stranger asks for it.
       return "";
     }
     if (answers.size() >= MOST_REMEMBERED) {

@@ -5,6 +5,7 @@ import static dev.berth.model.Words.quote;
 
 import dev.berth.ledger.Container;
 import dev.berth.linux.Identity;
+import dev.berth.model.BerthException;
 import dev.berth.model.Spec;
 import dev.berth.worker.config.Setting;
 import dev.berth.worker.config.Settings;
@@ -25,7 +26,7 @@ public final class Policy {
   }
 
   public Identity userForLocal(Peer caller, Spec spec) throws IOException, InterruptedException {
-    requireMember(caller);
+
     Identity self = accounts.of(caller);
     if (spec.user() == null) {
       return self;
@@ -75,7 +76,7 @@ public final class Policy {
 
   /** How a caller is known to other nodes, where uids may differ: by name. Root is empty. */
   public Optional<String> nameAbroad(Peer caller) throws IOException, InterruptedException {
-    requireMember(caller);
+
     return caller.uid() == 0 ? Optional.empty() : Optional.of(accounts.of(caller).name());
   }
 
@@ -93,20 +94,19 @@ public final class Policy {
     return uid;
   }
 
-  public void requireMember(Peer caller) throws IOException, InterruptedException {
-    if (isOperator(caller)) {
-      return;
-    }
-    String group = settings.get(Setting.GROUP);
-    if (accounts
-        .group(group)
-        .filter(gid -> gid == caller.gid() || caller.groups().contains(gid))
-        .isEmpty()) {
-      throw FORBIDDEN.because(
-          "only root, the user who started the node and the group "
-              + quote(group)
-              + " may do that");
-    }
+  public boolean isMember(Peer caller) throws IOException, InterruptedException {
+    return isOperator(caller)
+        || accounts
+            .group(settings.get(Setting.GROUP))
+            .filter(gid -> gid == caller.gid() || caller.groups().contains(gid))
+            .isPresent();
+  }
+
+  public BerthException notAMember() {
+    return FORBIDDEN.because(
+        "only root, the user who started the node and the group "
+            + quote(settings.get(Setting.GROUP))
+            + " may do that");
   }
 
   public boolean isOperator(Peer caller) {

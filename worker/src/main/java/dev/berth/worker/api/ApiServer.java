@@ -15,6 +15,7 @@ import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
 import dev.berth.model.Json;
 import dev.berth.worker.access.Peer;
+import dev.berth.worker.access.Policy;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -22,10 +23,14 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import org.eclipse.jetty.http.HttpException;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
@@ -47,6 +52,12 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
   private static final int MOST_CONNECTIONS_PER_USER = 2048;
   private static final int MOST_THREADS = 8192;
 
+  /** Those outside the group may only ask a few things, which are soon answered. */
+  private static final int MOST_REQUESTS_OF_STRANGERS = 16;
+
+  public static final Set<PosixFilePermission> OPEN_TO_ALL =
+      Set.copyOf(PosixFilePermissions.fromString("rw-rw-rw-"));
+
   private record Caller(Peer peer, boolean isJob) {}
 
   private final Routes routes;
@@ -54,26 +65,38 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
   private final Map<Connection, Caller> callers = new ConcurrentHashMap<>();
   private final Map<Integer, Integer> connectionsByUser = new ConcurrentHashMap<>();
 
-  private ApiServer(Routes routes, Cgroups cgroups) {
+  private final Policy policy;
+  private final int mostThreads;
+  private final Semaphore strangers = new Semaphore(MOST_REQUESTS_OF_STRANGERS);
+  private final Bodies bodies = new Bodies();
+
+  private ApiServer(Routes routes, Cgroups cgroups, Policy policy) {
     this.routes = routes;
     this.cgroups = cgroups;
+    this.policy = policy;
+    // Each request that waits has a thread, and callers must not take the worker's task ids.
+    mostThreads = (int) Math.min(MOST_THREADS, Math.max(64, cgroups.allJobs().machineTasks() / 5));
   }
 
-  public static Closeable listen(Path socket, Routes routes, Cgroups cgroups) throws IOException {
-    ApiServer api = new ApiServer(routes, cgroups);
-    Server server = Servers.create("api", MOST_THREADS, api);
+  public static Closeable listen(Path socket, Routes routes, Cgroups cgroups, Policy policy)
+      throws IOException {
+    ApiServer api = new ApiServer(routes, cgroups, policy);
+    Server server = Servers.create("api", api.mostThreads, api);
+    // Moved into place whole: a caller must never find it missing, or closed to all but root.
+    Path draft = socket.resolveSibling("berth.new");
     UnixDomainServerConnector connector =
         new UnixDomainServerConnector(server, 1, 1, Servers.http());
-    connector.setUnixDomainPath(socket);
+    connector.setUnixDomainPath(draft);
     connector.setAcceptQueueSize(1024);
     // A reader of logs may pause for as long as it likes, in a pager for instance.
     connector.setIdleTimeout(Duration.ofDays(1).toMillis());
     connector.addEventListener(api);
     server.addConnector(connector);
     server.setErrorHandler(ApiServer::refuseMalformed);
-    Files.deleteIfExists(socket);
+    Files.deleteIfExists(draft);
     Closeable running = Servers.start(server);
-    Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw-rw-"));
+    Files.move(
+        Files.setPosixFilePermissions(draft, OPEN_TO_ALL), socket, StandardCopyOption.ATOMIC_MOVE);
     return running;
   }
 
@@ -83,7 +106,8 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
     try {
       Peer peer = Peer.of((SocketChannel) connection.getEndPoint().getTransport());
       callers.put(connection, new Caller(peer, peer.isJob(cgroups)));
-      if (connectionsByUser.merge(peer.uid(), 1, Integer::sum) > MOST_CONNECTIONS_PER_USER) {
+      if (connectionsByUser.merge(peer.uid(), 1, Integer::sum)
+          > Math.min(MOST_CONNECTIONS_PER_USER, mostThreads / 2)) {
         connection.close();
       }
     } catch (IOException e) {
@@ -109,7 +133,7 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
         throw FORBIDDEN.because("a job may not use the node's API");
       }
       Routes.Match match = routes.find(request.getMethod(), Request.getPathInContext(request));
-      match.endpoint().serve(new Call(request, response, caller.peer(), match.subject()));
+      serve(match, new Call(request, response, caller.peer(), match.subject(), bodies));
       callback.succeeded();
     } catch (BerthException e) {
       fail(response, callback, statusFor(e.kind()), e.kind(), e);
@@ -125,6 +149,21 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
       }
     }
     return true;
+  }
+
+  /** Who asks is checked here, for every request and before any of its body is read. */
+  private void serve(Routes.Match match, Call call) throws IOException, InterruptedException {
+    boolean isMember = policy.isMember(call.peer());
+    if (!isMember && !match.isPublic()) {
+      throw policy.notAMember();
+    } else if (!isMember && !strangers.tryAcquire()) {
+      throw UNAVAILABLE.because("too many requests from outside the node's group; try again");
+    }
+    try {
+      match.endpoint().serve(call);
+    } finally {
+      strangers.release(isMember ? 0 : 1);
+    }
   }
 
   private static boolean refuseMalformed(Request request, Response response, Callback callback) {

@@ -5,12 +5,17 @@ import static dev.berth.model.Words.quote;
 
 import dev.berth.ledger.Changes;
 import dev.berth.ledger.Container;
+import dev.berth.model.BerthException;
 import dev.berth.model.Json;
 import dev.berth.worker.access.Peer;
+import java.io.ByteArrayInputStream;
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
@@ -31,8 +36,10 @@ public final class Call {
   private final Response response;
   private final Peer peer;
   private final String subject;
+  private final Bodies bodies;
 
-  Call(Request request, Response response, Peer peer, String subject) {
+  Call(Request request, Response response, Peer peer, String subject, Bodies bodies) {
+    this.bodies = bodies;
     this.request = request;
     this.response = response;
     this.peer = peer;
@@ -67,11 +74,19 @@ public final class Call {
 
   <T> T body(Class<T> type) throws IOException {
     InputStream body = bodyStream();
-    try {
-      return Json.read(Json.readLimited(body), type);
-    } finally {
+    byte[] start = body.readNBytes(Bodies.SMALL_BYTES);
+    if (start.length < Bodies.SMALL_BYTES) {
+      return Json.read(start, type);
+    }
+    try (Closeable unused = bodies.awaitTurn(peer.uid())) {
+      return Json.read(
+          Json.readLimited(new SequenceInputStream(new ByteArrayInputStream(start), body)), type);
+    } catch (InterruptedException e) {
+      throw new InterruptedIOException();
+    } catch (BerthException e) {
       // A caller that is cut off while it sends would see a broken pipe, and not the reason.
       long unused = body.skip(MOST_DISCARDED_BYTES);
+      throw e;
     }
   }
 

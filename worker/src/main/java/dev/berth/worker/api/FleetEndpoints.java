@@ -64,7 +64,7 @@ public final class FleetEndpoints {
   }
 
   public void addTo(Routes routes) {
-    routes.add("GET", "/v1/nodes", this::nodes);
+    routes.addPublic("GET", "/v1/nodes", this::nodes);
     routes.add("GET", "/v1/stuck", this::stuck);
     routes.add("GET", CONTAINER, call -> call.reply(status(call, call.subject())));
     routes.add(

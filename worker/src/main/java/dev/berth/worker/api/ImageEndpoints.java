@@ -13,7 +13,6 @@ import dev.berth.model.BerthException;
 import dev.berth.model.Frame;
 import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
-import dev.berth.worker.access.Policy;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
@@ -26,11 +25,9 @@ public final class ImageEndpoints {
   public static final String CREDENTIALS_HEADER = "Berth-Registry-Auth";
 
   private final ImageStore store;
-  private final Policy policy;
 
-  public ImageEndpoints(ImageStore store, Policy policy) {
+  public ImageEndpoints(ImageStore store) {
     this.store = store;
-    this.policy = policy;
   }
 
   public void addTo(Routes routes) {
@@ -83,8 +80,8 @@ public final class ImageEndpoints {
     call.reply(Map.of());
   }
 
-  private long uid(Call call) throws IOException, InterruptedException {
-    policy.requireMember(call.peer());
+  private static long uid(Call call) {
+
     return Integer.toUnsignedLong(call.peer().uid());
   }
 

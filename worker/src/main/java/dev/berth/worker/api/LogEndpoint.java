@@ -4,6 +4,7 @@ import dev.berth.ledger.Changes;
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.State;
+import dev.berth.process.LogKeeper;
 import dev.berth.process.LogReader;
 import dev.berth.sandbox.Sandboxes;
 import dev.berth.worker.lifecycle.Statuses;
@@ -19,9 +20,16 @@ public final class LogEndpoint {
   private final Changes changes;
   private final Statuses statuses;
   private final Sandboxes sandboxes;
+  private final LogKeeper keeper;
 
   public LogEndpoint(
-      Ledger ledger, Lookup lookup, Changes changes, Statuses statuses, Sandboxes sandboxes) {
+      Ledger ledger,
+      Lookup lookup,
+      Changes changes,
+      Statuses statuses,
+      Sandboxes sandboxes,
+      LogKeeper keeper) {
+    this.keeper = keeper;
     this.ledger = ledger;
     this.lookup = lookup;
     this.changes = changes;
@@ -39,13 +47,18 @@ public final class LogEndpoint {
     LogReader.Cursor from =
         call.query("from").map(LogReader.Cursor::parse).orElse(LogReader.Cursor.START);
     LogOutput output = LogOutput.to(call);
-    try (LogReader reader = new LogReader(sandboxes.logs(id), from)) {
+    try (LogReader reader = new LogReader(sandboxes.logs(id), from);
+        LogKeeper.Reader attached =
+            call.flag("attach") ? keeper.read(ledger.get(id), from) : null) {
       State reported = null;
       while (true) {
         // The state is read first: all output is in the files by the time that it says "gone".
         Container container = ledger.get(id);
         while (reader.next(output)) {
           output.flush(reader.cursor());
+          if (attached != null) {
+            attached.sent(reader.cursor());
+          }
         }
         if (container.state() != reported) {
           reported = container.state();
@@ -54,6 +67,9 @@ public final class LogEndpoint {
         }
         if (!follow || reported == State.GONE) {
           output.end(statuses.of(container));
+          if (attached != null) {
+            attached.finished();
+          }
           return;
         }
         State last = reported;

@@ -8,13 +8,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berth.gpu.Allocator;
 import dev.berth.gpu.GpuPool;
-import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.State;
 import dev.berth.model.Words;
-import dev.berth.worker.access.Peer;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.lifecycle.Shutdown;
 import dev.berth.worker.lifecycle.Statuses;
@@ -68,22 +66,31 @@ public final class NodeEndpoints {
   }
 
   public void addTo(Routes routes) {
-    routes.add("GET", "/v1/node", call -> call.reply(node.status()));
+    routes.addPublic("GET", "/v1/node", call -> call.reply(node.status()));
+    // Answered under the ledger's lock, which nearly every other request needs.
+    routes.addPublic("GET", "/v1/ping", call -> call.reply(ledger.atomically(Map::of)));
     routes.add("DELETE", "/v1/node", this::shutDown);
     routes.add("PUT", "/v1/node/drain", call -> drainNode(call, reason(call)));
     routes.add("DELETE", "/v1/node/drain", call -> drainNode(call, null));
-    routes.add("GET", "/v1/gpus", call -> call.reply(gpus.statuses()));
+    routes.addPublic("GET", "/v1/gpus", call -> call.reply(gpus.statuses()));
     routes.add("PUT", "/v1/gpus/*/drain", call -> drainGpu(call, reason(call)));
     routes.add("DELETE", "/v1/gpus/*/drain", call -> drainGpu(call, null));
-    routes.add(
-        "GET",
-        "/v1/doctor",
-        call -> call.reply(doctor.examine(container -> explain(call.peer(), container))));
+    routes.addPublic("GET", "/v1/doctor", this::examine);
     routes.add("GET", "/v1/ui", this::ui);
-    routes.add(
+    routes.addPublic(
         "GET",
         "/metrics",
         call -> call.send(MetricsServer.CONTENT_TYPE, metrics.scrape().getBytes(UTF_8)));
+  }
+
+  private void examine(Call call) throws IOException, InterruptedException {
+    boolean isMember = policy.isMember(call.peer());
+    call.reply(
+        doctor.examine(
+            container ->
+                isMember && Policy.owns(call.peer(), container)
+                    ? String.join("; ", statuses.of(container).stuckReport())
+                    : container.id() + " is stuck (another user's job)"));
   }
 
   private void ui(Call call) throws IOException {
@@ -147,11 +154,5 @@ public final class NodeEndpoints {
       throw INVALID.because("a reason may have up to " + LONGEST_REASON + " characters");
     }
     return Words.printable(reason);
-  }
-
-  private String explain(Peer caller, Container container) {
-    return Policy.owns(caller, container)
-        ? String.join("; ", statuses.of(container).stuckReport())
-        : container.id() + " is stuck (another user's job)";
   }
 }

@@ -20,14 +20,24 @@ public final class Routes {
     void serve(Call call) throws IOException, InterruptedException;
   }
 
-  record Match(Endpoint endpoint, String subject) {}
+  record Match(Endpoint endpoint, boolean isPublic, String subject) {}
 
-  private record Route(String method, Pattern path, Endpoint endpoint) {}
+  private record Route(String method, Pattern path, boolean isPublic, Endpoint endpoint) {}
 
   private final List<Route> routes = new ArrayList<>();
 
+  /** A request for members of the node's group. */
   void add(String method, String path, Endpoint endpoint) {
-    routes.add(new Route(method, Pattern.compile(path.replace("*", "([^/]+)") + "/?"), endpoint));
+    routes.add(new Route(method, pattern(path), false, endpoint));
+  }
+
+  /** Something that every user of the machine may see. */
+  void addPublic(String method, String path, Endpoint endpoint) {
+    routes.add(new Route(method, pattern(path), true, endpoint));
+  }
+
+  private static Pattern pattern(String path) {
+    return Pattern.compile(path.replace("*", "([^/]+)") + "/?");
   }
 
   Match find(String method, String path) {
@@ -36,6 +46,7 @@ public final class Routes {
       if (route.method().equals(method) && match.matches()) {
         return new Match(
             route.endpoint(),
+            route.isPublic(),
             match.groupCount() == 0 ? "" : URIUtil.decodePath(match.group(match.groupCount())));
       }
     }

@@ -117,20 +117,23 @@ public final class RunningEndpoints {
     return session.exec();
   }
 
-  private static void feed(Call call, Input input) throws IOException {
+  private static void feed(Call call, Input input) throws IOException, InterruptedException {
     Optional<String> size = call.query("size");
     if (size.isPresent()) {
       input.resize(Spec.Terminal.parse(size.get()));
     }
     InputStream body = call.bodyStream();
     byte[] chunk = new byte[CHUNK];
+    boolean suspended = false;
     for (int count = body.read(chunk); count >= 0; count = body.read(chunk)) {
-      input.write(Arrays.copyOf(chunk, count), () -> !call.peer().hasHungUp());
+      byte[] bytes = Arrays.copyOf(chunk, count);
+      input.write(bytes, () -> !call.peer().hasHungUp());
+      suspended |= input.wasSuspendedBy(bytes);
     }
     if (call.flag("end")) {
       input.end();
     }
-    call.reply(Map.of());
+    call.reply(suspended ? Map.of("suspended", true) : Map.of());
   }
 
   private void load(Call call) throws IOException {

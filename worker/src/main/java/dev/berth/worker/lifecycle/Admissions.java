@@ -9,17 +9,21 @@ import dev.berth.cgroup.Cgroups;
 import dev.berth.gpu.Allocator;
 import dev.berth.ledger.Admission;
 import dev.berth.ledger.Container;
+import dev.berth.ledger.Draft;
 import dev.berth.ledger.Fence;
 import dev.berth.ledger.Launcher;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
+import dev.berth.linux.Disk;
 import dev.berth.linux.Identity;
+import dev.berth.model.BerthException;
 import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Size;
 import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
 import dev.berth.step.Steps;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -30,13 +34,14 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The door to the ledger. A refusal leaves nothing behind. */
 public final class Admissions {
-  private static final int MOST_CONTAINERS = 20_000;
-  private static final Size LEAST_FREE_DISK = Size.mebibytes(32);
+
+  private static final long LEAST_FREE_DISK = Size.mebibytes(32).bytes();
 
   /** Who asks, and under which terms. A local caller has no launcher. */
   public record Requester(
@@ -50,6 +55,7 @@ public final class Admissions {
   private final BiFunction<Admission, Requester, Container> claims;
   private final Function<Spec, Optional<String>> mismatch;
 
+  private final Quotas quotas;
   private volatile boolean closed;
 
   public Admissions(
@@ -67,10 +73,16 @@ public final class Admissions {
     this.allocator = allocator;
     this.cgroups = cgroups;
     this.state = state;
+    quotas = new Quotas(ledger);
   }
 
   /** Returns the new container, or the one that an earlier, equal request made. */
   public Container admit(String id, Spec spec, Requester requester) {
+    return admit(id, spec, requester, draft -> {});
+  }
+
+  /** {@code prepare} changes a new container before anything else sees it. */
+  public Container admit(String id, Spec spec, Requester requester, Consumer<Draft> prepare) {
     String digest = digest(Json.bytes(spec));
     Admission admission =
         new Admission(
@@ -103,12 +115,14 @@ public final class Admissions {
                   });
           cgroups.checkEnforceable(spec);
           allocator.checkFits(container);
-          return ledger.add(container);
+          quotas.check(container);
+          return ledger.add(container.with(prepare));
         });
   }
 
   public Container admitMember(Container member) {
     checkNode();
+    quotas.check(member);
     return ledger.add(member);
   }
 
@@ -137,12 +151,18 @@ public final class Admissions {
     this.closed = closed;
   }
 
-  /** Why the disk takes no new job, if that is so. */
+  /** Why the disk takes no new job, not even to wait in the queue, if that is so. */
   public Optional<String> diskTrouble() {
-    return state.toFile().getUsableSpace() < LEAST_FREE_DISK.bytes()
-        ? Optional.of(
-            "the disk is full: " + state + " has less than " + LEAST_FREE_DISK.rounded() + " free")
-        : Optional.empty();
+    try {
+      Disk disk = Disk.of(state);
+      Size least = new Size(Math.min(LEAST_FREE_DISK, disk.reserve().bytes() / 4));
+      return disk.free().bytes() < least.bytes()
+          ? Optional.of(
+              "the disk is full: " + state + " has less than " + least.rounded() + " free")
+          : Optional.empty();
+    } catch (IOException e) {
+      return Optional.of(BerthException.describe(e));
+    }
   }
 
   private static String digest(byte[] content) {
@@ -166,9 +186,7 @@ public final class Admissions {
     if (closed) {
       throw UNAVAILABLE.because("the node is shutting down");
     }
-    if (ledger.live().size() >= MOST_CONTAINERS) {
-      throw NO_CAPACITY.because("the node has its limit of " + MOST_CONTAINERS + " containers");
-    }
+
     diskTrouble()
         .ifPresent(
             why -> {

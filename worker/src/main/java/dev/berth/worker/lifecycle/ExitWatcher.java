@@ -6,25 +6,22 @@ import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Libc;
 import dev.berth.linux.Pidfd;
-import dev.berth.linux.Threads;
 import dev.berth.model.Outcome;
 import dev.berth.model.Span;
 import dev.berth.process.Stopper;
 import dev.berth.step.ProcessTrees;
 import java.io.Closeable;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.locks.LockSupport;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One thread that notices the end of every job at once, through a pidfd of each one's init. */
 public final class ExitWatcher implements Closeable {
-  private static final Logger log = LoggerFactory.getLogger(ExitWatcher.class);
+  private static final int LONGEST_WAIT_MILLIS = 1000;
   private static final int EFD_NONBLOCK = 0x800;
 
   private record Watched(String id, Pidfd init) {}
@@ -51,13 +48,13 @@ public final class ExitWatcher implements Closeable {
   }
 
   /** Adopts the jobs that run, and fences those that ended while no worker was there. */
-  public void start() throws IOException {
+  public void start(Chores chores) throws IOException {
     for (Container container : ledger.live()) {
       if (container.startedAt() != null && container.fence() == null) {
         adopt(container);
       }
     }
-    Threads.named("exit-watcher").newThread(this::watch).start();
+    chores.every(Duration.ZERO, "exit-watcher", this::watch);
   }
 
   @Override
@@ -70,20 +67,16 @@ public final class ExitWatcher implements Closeable {
     Libc.write(doorbell, new byte[] {1, 0, 0, 0, 0, 0, 0, 0}, 8);
   }
 
-  private void watch() {
-    while (!closed) {
-      try {
-        for (Container next = arrivals.peek(); next != null; next = arrivals.peek()) {
-          adopt(next);
-          arrivals.remove();
-        }
-        awaitExits();
-      } catch (IOException | RuntimeException e) {
-        log.error("cannot watch the jobs; trying again", e);
-        LockSupport.parkNanos(1_000_000_000);
-      }
+  private void watch() throws IOException, InterruptedException {
+    if (closed) {
+      watched.forEach(job -> job.init().close());
+      throw new InterruptedException();
     }
-    watched.forEach(job -> job.init().close());
+    for (Container next = arrivals.peek(); next != null; next = arrivals.peek()) {
+      adopt(next);
+      arrivals.remove();
+    }
+    awaitExits();
   }
 
   private void awaitExits() throws IOException {
@@ -92,7 +85,7 @@ public final class ExitWatcher implements Closeable {
       descriptors[2 * i] = i < watched.size() ? watched.get(i).init().descriptor() : doorbell;
       descriptors[2 * i + 1] = Libc.POLLIN;
     }
-    Libc.poll(descriptors, watched.size() + 1L, -1);
+    Libc.poll(descriptors, watched.size() + 1L, LONGEST_WAIT_MILLIS);
     Libc.read(doorbell, new byte[8], 8);
     for (int i = watched.size() - 1; i >= 0 && !closed; i--) {
       if (descriptors[2 * i + 1] >> 16 != 0) {

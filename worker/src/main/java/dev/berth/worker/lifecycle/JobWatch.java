@@ -3,7 +3,6 @@ package dev.berth.worker.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.cgroup.UsageStep;
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Proc;
@@ -14,6 +13,7 @@ import dev.berth.process.Stopper;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.Optional;
 import org.slf4j.LoggerFactory;
 
 /** The ends of jobs that no exit announces. */
@@ -66,11 +66,12 @@ public final class JobWatch {
     } else if (thoroughly && Proc.isExiting(requireNonNull(container.initPid()))) {
       // An init that waits for an unkillable child never finishes exiting.
       stopper.fence(id, Span.ZERO, Outcome.Reason.EXITED.outcome());
-    } else if (thoroughly
-        && container.spec().memory() != null
-        && cgroups.of(id).limits().ranOutOfMemory()) {
-      // v1 kills one process and leaves the job maimed; v2 kills all.
-      stopper.fence(id, Span.ZERO, UsageStep.outOfMemory(container.spec()));
+    } else if (thoroughly) {
+      // A job that has lost a process to the kernel, or could not start one, may hang or go wrong.
+      Optional<Outcome> exhaustion = cgroups.of(id).limits().exhaustion(container.spec());
+      if (exhaustion.isPresent()) {
+        stopper.killNow(id, exhaustion.get());
+      }
     }
   }
 }

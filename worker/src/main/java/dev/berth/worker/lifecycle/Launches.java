@@ -121,6 +121,9 @@ public final class Launches {
     }
     if (container.startedAt() != null) {
       runner.run(id, ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ZERO);
+    } else if (workflows.isForgotten(closed.workflowId(), closed.runId())) {
+      // No one ended it, and its steps can be repeated, so the dispatcher starts another.
+      log.warn("Temporal has lost the Launch of {}; starting another", id);
     } else if (container.queueTurn() == null || container.grant() != null) {
       stopper.fence(
           id,

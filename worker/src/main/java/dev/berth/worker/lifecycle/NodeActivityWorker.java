@@ -206,6 +206,10 @@ public final class NodeActivityWorker implements NodeActivities {
   private StepResult patiently(String id, Phase phase, Duration patience, Waiting call) {
     if (phase == Phase.UNDO) {
       return on(id, () -> call.upTo(patience));
+    } else if (admissions.diskTrouble().isPresent()
+        && ledger.findLive(id).filter(container -> container.fence() == null).isPresent()) {
+      // The step would fail through no fault of the job's, so the launch waits for room.
+      return new StepResult(Verdict.RUNNING, null);
     } else if (!waitingLaunches.tryAcquire()) {
       return on(id, () -> call.upTo(Duration.ZERO));
     }

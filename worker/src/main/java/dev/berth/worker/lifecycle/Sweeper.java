@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Directories;
+import dev.berth.linux.Disk;
 import dev.berth.model.Words;
+import dev.berth.process.LogKeeper;
 import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.Leftover;
 import dev.berth.step.Step;
@@ -32,11 +34,18 @@ public final class Sweeper {
   private final Ledger ledger;
   private final Steps steps;
   private final Sandboxes sandboxes;
+  private final LogKeeper logs;
   private final MeterRegistry metrics;
   private boolean straysRemoved;
 
   public Sweeper(
-      Settings settings, Ledger ledger, Steps steps, Sandboxes sandboxes, MeterRegistry metrics) {
+      Settings settings,
+      Ledger ledger,
+      Steps steps,
+      Sandboxes sandboxes,
+      LogKeeper logs,
+      MeterRegistry metrics) {
+    this.logs = logs;
     this.settings = settings;
     this.ledger = ledger;
     this.steps = steps;
@@ -74,8 +83,11 @@ public final class Sweeper {
             .expired(
                 oldest,
                 settings.get(Setting.RETENTION_COUNT),
-                settings.get(Setting.RETENTION_SIZE).bytes())
+                Math.min(
+                    settings.get(Setting.RETENTION_SIZE).bytes(),
+                    Disk.of(sandboxes.state()).total().bytes() / 4))
             .stream()
+            .filter(id -> !logs.isBeingRead(id))
             .filter(
                 id -> requireNonNull(ledger.get(id).goneAt()).plus(LEAST_RETENTION).isBefore(now))
             .toList();
@@ -94,10 +106,10 @@ public final class Sweeper {
 
   /** Those of a ledger that was set aside get the usual time. */
   private void removeStrayLogs(Instant oldest) throws IOException {
-    for (Path logs : Directories.list(sandboxes.logRoot())) {
-      if (Files.getLastModifiedTime(logs).toInstant().isBefore(oldest)
-          && ledger.find(logs.getFileName().toString()).isEmpty()) {
-        Directories.delete(logs);
+    for (Path log : Directories.list(sandboxes.logRoot())) {
+      if (Files.getLastModifiedTime(log).toInstant().isBefore(oldest)
+          && ledger.find(log.getFileName().toString()).isEmpty()) {
+        Directories.delete(log);
       }
     }
   }

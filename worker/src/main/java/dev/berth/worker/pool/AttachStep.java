@@ -140,7 +140,8 @@ public final class AttachStep implements Step {
         && machine
             .members
             .findLive(requireNonNull(claim.member()))
-            .filter(member -> Objects.equals(claim.seat(), requireNonNull(member.warmth()).seat()))
+            .map(Container::warmth)
+            .filter(warmth -> Objects.equals(claim.seat(), warmth.seat()))
             .isPresent();
   }
 

@@ -4,10 +4,12 @@ import dev.berth.cgroup.Cgroups;
 import dev.berth.gpu.GpuPool;
 import dev.berth.ledger.Container;
 import dev.berth.ledger.Ledger;
+import dev.berth.linux.Disk;
 import dev.berth.linux.Mount;
 import dev.berth.linux.Proc;
 import dev.berth.model.Finding;
 import dev.berth.model.GpuStatus;
+import dev.berth.model.Size;
 import dev.berth.model.State;
 import dev.berth.model.Words;
 import dev.berth.sandbox.Sandboxes;
@@ -18,28 +20,26 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Compares the kernel with the ledger. It changes nothing. */
+/** Checks the machine and the worker, and compares the kernel with the ledger. */
 public final class Doctor {
   private static final int MOST_LISTED = 10;
+
+  /** A check that another part of the node makes of itself. */
+  public interface Check {
+    Finding make() throws IOException, InterruptedException;
+  }
 
   private final Ledger ledger;
   private final Steps steps;
   private final Cgroups cgroups;
   private final GpuPool gpus;
   private final Path state;
-  private final List<Supplier<Finding>> others;
+  private final List<Check> others;
 
-  /** {@code others} are checks that other parts of the node make of themselves. */
   public Doctor(
-      Ledger ledger,
-      Steps steps,
-      Cgroups cgroups,
-      GpuPool gpus,
-      Path state,
-      List<Supplier<Finding>> others) {
+      Ledger ledger, Steps steps, Cgroups cgroups, GpuPool gpus, Path state, List<Check> others) {
     this.ledger = ledger;
     this.steps = steps;
     this.cgroups = cgroups;
@@ -49,10 +49,14 @@ public final class Doctor {
   }
 
   /** {@code describe} explains a stuck container, as far as the caller may know. */
-  public List<Finding> examine(Function<Container, String> describe) throws IOException {
+  public List<Finding> examine(Function<Container, String> describe)
+      throws IOException, InterruptedException {
     List<Finding> findings = new ArrayList<>(Prerequisites.check());
     findings.add(cgroupFinding());
-    others.forEach(check -> findings.add(check.get()));
+    findings.add(diskFinding());
+    for (Check check : others) {
+      findings.add(check.make());
+    }
     findings.addAll(gpuFindings());
     findings.addAll(
         faults(
@@ -73,6 +77,25 @@ public final class Doctor {
             + (missing.isEmpty() ? "" : ", refusing limits on " + String.join(", ", missing))
             + "; "
             + Words.count(cgroups.dyingMemoryCgroups(), "dying memory cgroup"));
+  }
+
+  private Finding diskFinding() throws IOException {
+    Disk disk = Disk.of(state);
+    String free =
+        new Size(disk.free().bytes()).rounded()
+            + (disk.total().files() == 0 ? "" : " and " + Words.count(disk.free().files(), "file"))
+            + " free";
+    return disk.isShort()
+        ? Finding.fault(
+            "disk",
+            state
+                + " has only "
+                + free
+                + "; jobs wait until it has "
+                + new Size(disk.reserve().bytes()).rounded()
+                + " and "
+                + Words.count(disk.reserve().files(), "file"))
+        : Finding.fine("disk", free);
   }
 
   private List<Finding> gpuFindings() {

@@ -50,6 +50,10 @@ public final class Logging {
     install(context, appender);
   }
 
+  public static void fatal(Thread thread, Throwable failure) {
+    log.error("the worker cannot go on, since its thread {} failed", thread.getName(), failure);
+  }
+
   public static void off() {
     context().getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.OFF);
   }

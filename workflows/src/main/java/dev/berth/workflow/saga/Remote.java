@@ -116,7 +116,7 @@ final class Remote {
   }
 
   static boolean succeeded(Status status) {
-    return new Outcome(Outcome.Reason.EXITED, 0, null).equals(status.outcome());
+    return status.outcome() != null && status.outcome().succeeded();
   }
 
   private ActivityOptions.Builder waiting() {
