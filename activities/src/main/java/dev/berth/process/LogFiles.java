@@ -1,6 +1,7 @@
 package dev.berth.process;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import com.sun.jna.LastErrorException;
 import dev.berth.linux.Libc;
@@ -61,8 +62,9 @@ record LogFiles(Path directory) {
    * Whether there may be a file of this age or an older one. A rotation leaves a hole for a moment.
    */
   boolean reaches(int age) {
-    String[] entries = age < WITHIN_LIMIT ? null : directory.toFile().list();
-    return age < WITHIN_LIMIT || (entries != null && age <= entries.length);
+    return age < WITHIN_LIMIT
+        || file(age).toFile().exists()
+        || age <= requireNonNullElse(directory.toFile().list(), new String[0]).length;
   }
 
   /** A file is known by its first record's time. This is empty for a file with no record. */
@@ -87,14 +89,15 @@ record LogFiles(Path directory) {
     int unread = 0;
     boolean passed = beingRead == null;
     for (int age = passed ? WITHIN_LIMIT : 0; reaches(age); age++) {
+      if (file(age).toFile().length() == 0) {
+        continue;
+      }
       try (FileChannel file =
           FileChannel.open(file(age), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
         String name = nameOf(file);
         if (!passed) {
           passed = !name.isEmpty() && name.equals(beingRead);
-          unread += name.isEmpty() ? 0 : 1;
-        } else if (age >= WITHIN_LIMIT && name.isEmpty()) {
-          break;
+          unread++;
         } else if (age >= WITHIN_LIMIT && (beingRead == null || name.compareTo(beingRead) < 0)) {
           file.truncate(0);
         }

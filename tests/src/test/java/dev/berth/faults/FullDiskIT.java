@@ -4,6 +4,7 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.model.GpuStatus.Availability;
 import dev.berth.model.State;
 import dev.berth.model.Status;
 import dev.berth.testing.Api;
@@ -58,7 +59,8 @@ final class FullDiskIT {
           .containsExactly(State.RUNNING, State.RUNNING);
       assertThat(api.post(job("true")).error().message()).contains("the disk is full");
       assertThat(api.stop(stopped.id(), "0s").state()).isEqualTo(State.GONE);
-      assertThat(api.node().free().gpus()).isEqualTo(1);
+      assertThat(api.gpus()).filteredOn(gpu -> gpu.state() == Availability.FREE).hasSize(1);
+      assertThat(api.node().free().gpus()).as("advertised, when no job could start").isZero();
       assertThat(node.log()).contains("cannot write the ledger");
       assertThat(node.cli("doctor").out()).containsPattern("FAULT +ledger +the disk is full");
     } finally {

@@ -16,12 +16,14 @@ import dev.berth.testing.Shell;
 import dev.berth.testing.TestNode;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What a node makes of the drivers and specs that it finds when it starts. */
 @OnHost
+@Tag(OnHost.LONG)
 final class DiscoveryIT {
   private TestNode node;
 

@@ -13,12 +13,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** An image job gets the host's driver, here a stand-in, with a CDI spec or without. */
 @OnHost
+@Tag(OnHost.LONG)
 final class DriverFilesIT {
   private static NvidiaMachine machine;
   private static TestNode node;

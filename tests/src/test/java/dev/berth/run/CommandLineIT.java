@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -132,6 +133,7 @@ final class CommandLineIT {
   }
 
   @Test
+  @Tag(OnHost.LONG)
   void oldRecordsAndLogsExpire() throws Exception {
     List<String> ids = new ArrayList<>();
     for (int i = 0; i < 7; i++) {

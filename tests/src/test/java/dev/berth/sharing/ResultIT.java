@@ -14,6 +14,7 @@ import dev.berth.testing.Host;
 import dev.berth.testing.OnHost;
 import dev.berth.testing.Shell;
 import dev.berth.testing.TestNode;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -66,7 +67,7 @@ final class ResultIT {
                 "run",
                 "-d",
                 "-e",
-                "PATH=" + node.home() + "/state/closed:/usr/bin",
+                "PATH=" + Files.createTempDirectory(Host.scratch(), "roots") + ":/usr/bin",
                 "pyhton"))
         .isEqualTo(
             new Shell.Result(127, "", "berth: cannot run 'pyhton': no such program in PATH\n"));

@@ -148,6 +148,7 @@ final class WorkerIT {
   }
 
   @Test
+  @Tag(OnHost.LONG)
   void clientsOfAFrozenWorkerSaySo() throws Exception {
     Shell run = node.startCli("run", "--id=waiting", "sh", "-c", "echo up; sleep 600");
     eventually(() -> assertThat(run.out()).isEqualTo("up\n"));

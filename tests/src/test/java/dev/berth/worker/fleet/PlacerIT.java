@@ -41,10 +41,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Placement on a real server, among more records than fit on a page. The nodes are made up. */
 @OnHost
+@Tag(OnHost.LONG)
 final class PlacerIT {
   private static final int NODES = 150;
   private static final Span TIMEOUT = Span.seconds(3000);
