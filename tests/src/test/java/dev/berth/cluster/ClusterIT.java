@@ -332,7 +332,8 @@ final class ClusterIT {
         .containsPattern("Node +n[12]")
         .containsPattern("State +running");
     assertThat(here.cli("stop", id).ok()).isEqualTo(id + "\n");
-    assertThat(gang.finish().status()).as(gang.err()).isEqualTo(143);
+    assertThat(gang.finish().status()).as("it dies of SIGINT").isEqualTo(130);
+    assertThat(gang.err()).contains("stopped (143)");
   }
 
   @Test
