@@ -18,6 +18,7 @@
 
   <modules>
     <module>workflows</module>
+    <module>scheduler</module>
     <module>activities</module>
     <module>cgroup-activities</module>
     <module>gpu-activities</module>

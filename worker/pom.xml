@@ -13,6 +13,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.berth</groupId>
+      <artifactId>berth-scheduler</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.berth</groupId>
       <artifactId>berth-image-activities</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -1,6 +1,7 @@
 package dev.berth.hook;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Job;
 import dev.berth.linux.Directories;
 import dev.berth.model.Json;
 import java.io.IOException;
@@ -34,14 +35,15 @@ public record HookRecords(Path state) {
   }
 
   /** It is not synced, since no hook runs on after a reboot. */
-  void write(Container container, String hook) throws IOException {
+  void write(Job job, String hook) throws IOException {
+    Attempt attempt = job.latest().orElseThrow();
     Files.createDirectories(
         root(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     // Two hooks may retry at once. No id has a colon.
-    Path draft = of(container.id() + ":" + hook);
+    Path draft = of(attempt.id() + ":" + hook);
     try {
-      Files.write(draft, Json.bytes(container));
-      Files.move(draft, of(container.id()), StandardCopyOption.ATOMIC_MOVE);
+      Files.write(draft, Json.bytes(job));
+      Files.move(draft, of(attempt.id()), StandardCopyOption.ATOMIC_MOVE);
     } finally {
       Files.deleteIfExists(draft);
     }

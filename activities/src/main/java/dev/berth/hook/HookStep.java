@@ -2,14 +2,13 @@ package dev.berth.hook;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.GpuLoans;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
 import dev.berth.model.Span;
-import dev.berth.model.State;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTree.Part;
 import dev.berth.step.ProcessTrees;
@@ -41,12 +40,6 @@ public final class HookStep implements Step {
     this.trees = trees;
     this.ledger = ledger;
     records = new HookRecords(ledger.directory());
-    ledger.onChange(
-        (before, after) -> {
-          if (after.state() == State.GONE) {
-            records.delete(after.id());
-          }
-        });
   }
 
   @Override
@@ -69,54 +62,54 @@ public final class HookStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    records.write(container, name());
-    List<String> gpus = borrowGpus(container);
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    records.write(ledger.job(attempt.jobId()), name());
+    List<String> gpus = borrowGpus(attempt);
     try {
-      run(hook.apply(), container, gpus);
+      run(hook.apply(), attempt, gpus);
     } finally {
       // A destroy that cut this call short may be past the hook already, and its undo needs them.
-      ledger.note(container.id(), draft -> GpuLoans.keep(draft, name()));
+      ledger.note(attempt.id(), now -> GpuLoans.keep(now, name()));
     }
-    ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
+    ledger.note(attempt.id(), now -> GpuLoans.end(now, name()));
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    // A container that never got past the queue never met its hooks.
-    if (container.grant() == null) {
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    // Of one whose record was lost, it is not known that it ever met its hooks.
+    if (!attempt.allocation().wasGranted()) {
       return;
     }
-    List<String> gpus = borrowGpus(container);
+    List<String> gpus = borrowGpus(attempt);
     try {
-      records.write(ledger.get(container.id()), name());
+      records.write(ledger.job(attempt.jobId()), name());
     } catch (IOException e) {
       // A full disk must not keep the hook from cleaning up.
-      log.warn("cannot copy the record of {}: {}", container.id(), e.toString());
+      log.warn("cannot copy the record of {}: {}", attempt.id(), e.toString());
     }
     if (hook.drainOnFailure() && hook.undo() != null) {
-      undoDrained(container, gpus);
+      undoDrained(attempt, gpus);
       return;
     }
     try {
-      run(hook.undo(), container, gpus);
+      run(hook.undo(), attempt, gpus);
     } finally {
-      ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
+      ledger.note(attempt.id(), now -> GpuLoans.end(now, name()));
     }
   }
 
   /** A call that the last worker began would otherwise run on, beside the one that follows it. */
   @Override
-  public void recover(Container container) throws IOException, InterruptedException {
-    ProcessTree tree = trees.of(container.id());
-    if (container.grant() != null && !tree.isEmpty(Part.HELPERS)) {
+  public void recover(Attempt attempt) throws IOException, InterruptedException {
+    ProcessTree tree = trees.of(attempt.id());
+    if (attempt.allocation().wasGranted() && !tree.isEmpty(Part.HELPERS)) {
       tree.kill(Part.HELPERS);
       Poll.until(DYING, () -> tree.isEmpty(Part.HELPERS));
     }
   }
 
   @Override
-  public boolean holds(Container container) {
+  public boolean holds(Attempt attempt) {
     return false;
   }
 
@@ -131,42 +124,39 @@ public final class HookStep implements Step {
   }
 
   /** The GPUs are drained first, so that neither a hang nor a crash frees a bad one. */
-  private void undoDrained(Container container, List<String> gpus)
+  private void undoDrained(Attempt attempt, List<String> gpus)
       throws IOException, InterruptedException {
-    String reason = "the undo of hook " + name() + " has not succeeded for " + container.id();
+    String reason = "the undo of hook " + name() + " has not succeeded for " + attempt.id();
     try {
       gpus.forEach(uuid -> ledger.addDrainReason(uuid, reason));
-      run(hook.undo(), container, gpus);
+      run(hook.undo(), attempt, gpus);
     } finally {
       // No other job could have them anyway, and a retry has to check them.
-      ledger.note(container.id(), draft -> GpuLoans.keep(draft, name()));
+      ledger.note(attempt.id(), now -> GpuLoans.keep(now, name()));
     }
     gpus.forEach(uuid -> ledger.removeDrainReason(uuid, reason));
-    ledger.note(container.id(), draft -> GpuLoans.end(draft, name()));
+    ledger.note(attempt.id(), now -> GpuLoans.end(now, name()));
   }
 
   /** The GPUs that the container still has. They stay its own until the loan ends. */
-  private List<String> borrowGpus(Container container) {
-    return ledger.note(container.id(), draft -> GpuLoans.begin(draft, name())).heldGpus();
+  private List<String> borrowGpus(Attempt attempt) {
+    return ledger.note(attempt.id(), now -> GpuLoans.begin(now, name())).heldGpus();
   }
 
-  private void run(@Nullable String executable, Container container, List<String> gpus)
+  private void run(@Nullable String executable, Attempt attempt, List<String> gpus)
       throws IOException, InterruptedException {
     if (executable == null) {
       return;
     }
-    Identity user = container.admission().user();
+    Identity user = attempt.admission().user();
     Map<String, String> variables = new HashMap<>();
-    variables.put("BERTH_CONTAINER_ID", container.id());
+    variables.put("BERTH_CONTAINER_ID", attempt.id());
     variables.put("BERTH_JOB_USER", user.name());
     variables.put("BERTH_JOB_UID", Integer.toUnsignedString(user.uid()));
     variables.put("BERTH_GPU_UUIDS", String.join(",", gpus));
-    if (container.outcome() != null) {
-      variables.put("BERTH_OUTCOME", container.outcome().reason().toString());
+    if (attempt.outcome() != null) {
+      variables.put("BERTH_OUTCOME", attempt.outcome().reason().toString());
     }
-    trees
-        .of(container.id())
-        .runHelper(List.of(executable), variables)
-        .outputOrFail("hook " + name());
+    trees.of(attempt.id()).runHelper(List.of(executable), variables).outputOrFail("hook " + name());
   }
 }

@@ -4,13 +4,13 @@ import dev.berth.linux.Identity;
 import dev.berth.model.Spec;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 
 /**
  * What was asked for, and by whom.
  *
- * @param spec as it now stands: completed from its image, or resized
  * @param specDigest tells a repeated request from a conflict, after the environment is erased too;
- *     empty for a tombstone
+ *     empty if no request is known
  * @param owner the uid that asked, whose images and credentials it uses
  * @param underPolicy whether it came through a site's Temporal
  */
@@ -23,10 +23,10 @@ public record Admission(
     boolean underPolicy,
     Instant at) {
 
-  /** Stands in for a container whose destroy arrived before any launch. */
-  public static Admission tombstone(String id) {
+  /** For an id of which nothing else is known. */
+  public static Admission unknown(String id, Instant at) {
     Identity root = new Identity(0, 0, List.of(), Identity.USUAL_UMASK, "root", "/");
-    return new Admission(id, Spec.reference(id), "", root, 0, false, Instant.now());
+    return new Admission(id, Spec.reference(id), "", root, 0, false, at);
   }
 
   public Admission runningAs(Identity other) {
@@ -35,5 +35,13 @@ public record Admission(
 
   Admission withSpec(Spec changed) {
     return new Admission(id, changed, specDigest, user, owner, underPolicy, at);
+  }
+
+  Admission withVariables(Map<String, String> env) {
+    return env.equals(spec.env()) ? this : withSpec(spec.toBuilder().env(env).build());
+  }
+
+  Admission withId(String other) {
+    return new Admission(other, spec, specDigest, user, owner, underPolicy, at);
   }
 }

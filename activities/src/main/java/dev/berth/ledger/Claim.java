@@ -7,7 +7,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A claim's hold on a member. Only the claim's record has it, so taking a member is one write.
+ * The member that a job runs in. Only the job's record says so, which makes taking one a single
+ * write.
  *
  * @param revision of its pool, as the claim was admitted to it
  * @param template what a member of its pool holds
@@ -26,20 +27,25 @@ public record Claim(
     return new Claim(revision, template, null, false, null, List.of());
   }
 
-  public Claim taking(Container taken) {
+  public Claim taking(Attempt taken) {
     Claim bound =
         new Claim(
             revision,
             template,
             taken.id(),
-            requireNonNull(taken.warmth()).ready(),
+            requireNonNull(taken.memberState()).ready(),
             null,
             List.of());
     return bound.hit ? bound.seatedIn(taken) : bound;
   }
 
-  public Claim seatedIn(Container ready) {
+  public Claim seatedIn(Attempt ready) {
     return new Claim(
-        revision, template, member, hit, requireNonNull(ready.warmth()).seat(), ready.heldGpus());
+        revision,
+        template,
+        member,
+        hit,
+        requireNonNull(ready.memberState()).seat(),
+        ready.heldGpus());
   }
 }

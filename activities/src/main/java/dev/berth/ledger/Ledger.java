@@ -2,13 +2,18 @@ package dev.berth.ledger;
 
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static dev.berth.model.Words.quote;
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import dev.berth.linux.Poll;
 import dev.berth.model.BerthException;
 import dev.berth.model.State;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -17,57 +22,80 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.BiConsumer;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The containers of one machine. Those that are not gone are also in memory, where reading takes no
- * lock. A change is made in one of three ways:
+ * The jobs of one machine. Those that are not gone are also in memory, where reading takes no lock.
+ * {@link Lifecycle} changes states. A step changes the rest of its attempt, in one of three ways:
  *
  * <ul>
- *   <li>{@link #grant}, before a launch effect: refused if the container is fenced or the disk
+ *   <li>{@link #commit}, before a launch effect: refused if the attempt is fenced or the disk
  *       fails.
  *   <li>{@link #record}, for a destroy: it holds even if the disk fails, and is written again.
  *   <li>{@link #note}, for what a repeated step would find again: written with the next change.
  * </ul>
  */
 public final class Ledger implements AutoCloseable {
+  /** The key under which the whole node's drain is kept. */
+  public static final String NODE_DRAIN = "node";
+
   private static final Logger log = LoggerFactory.getLogger(Ledger.class);
 
-  private record View(Predicate<Container> test, Map<String, Container> byId) {
-    void track(Container container) {
-      if (container.state() != State.GONE && test.test(container)) {
-        byId.put(container.id(), container);
-      } else {
-        byId.remove(container.id());
-      }
-    }
+  /** Hears of each change under the ledger's lock, and so must be quick. */
+  public interface Observer {
+    /** {@code before} is null for a new job. */
+    void changed(@Nullable Job before, Job after);
   }
 
+  private record Age(long serial, String id) {}
+
   private final LedgerFile file;
-  private final List<View> views = new ArrayList<>();
-  private final Map<String, Container> live = new ConcurrentHashMap<>();
-  private final Map<String, Container> unwritten = new ConcurrentHashMap<>();
+  private final NodeClock clock;
+  private final Lifecycle lifecycle = new Lifecycle(this);
+  private final Waiters waiters = new Waiters();
+  private final List<Index<?, ?>> indexes = new ArrayList<>();
+  private final Map<String, Job> live = new ConcurrentHashMap<>();
+  private final Map<String, Job> unwritten = new ConcurrentHashMap<>();
   private final Map<String, String> drains = new ConcurrentHashMap<>();
-  private final List<BiConsumer<Container, Container>> listeners = new CopyOnWriteArrayList<>();
+  private final Collection<Attempt> active;
+  private Observer observer = (before, after) -> {};
+  private long lastSerial;
   private boolean drainsUnwritten;
   private volatile @Nullable String writeFailure;
 
-  public Ledger(LedgerFile file) throws IOException {
+  public Ledger(LedgerFile file, NodeClock clock) throws IOException {
     this.file = file;
+    this.clock = clock;
     try {
-      file.live().forEach(container -> live.put(container.id(), container));
+      file.live().forEach(job -> live.put(job.id(), job));
       drains.putAll(file.drains());
     } catch (BerthException e) {
       throw file.abandon(e);
     }
+    lastSerial = live.values().stream().mapToLong(Job::serial).max().orElse(0);
+    active = view(attempt -> true);
+    // Rows of format 1 have their variables in them.
+    live.values().stream()
+        .filter(job -> !job.spec().env().isEmpty())
+        .forEach(job -> unwritten.put(job.id(), job));
+    flush();
+  }
+
+  public Lifecycle lifecycle() {
+    return lifecycle;
+  }
+
+  public Moment now() {
+    return clock.now();
   }
 
   /** The state directory, which holds the ledger's file. */
@@ -79,60 +107,115 @@ public final class Ledger implements AutoCloseable {
     return file.unreadable;
   }
 
-  /**
-   * The listener gets each container before and after a change, under the lock: it must be quick.
-   */
-  public void onChange(BiConsumer<Container, Container> listener) {
-    listeners.add(listener);
+  public synchronized void setObserver(Observer only) {
+    observer = only;
   }
 
-  public Collection<Container> live() {
+  /** The jobs that are not gone. */
+  public Collection<Job> jobs() {
     return Collections.unmodifiableCollection(live.values());
   }
 
-  /** The live containers that pass a test, kept up to date, for those who would walk them often. */
-  public synchronized Collection<Container> view(Predicate<Container> test) {
-    View view = new View(test, new ConcurrentHashMap<>());
-    live.values().forEach(view::track);
-    views.add(view);
-    return Collections.unmodifiableCollection(view.byId().values());
+  /** The attempts that are not gone. */
+  public Collection<Attempt> live() {
+    return active;
   }
 
+  /** The live jobs that pass a test, oldest first and kept up to date. */
+  public Collection<Job> jobView(Predicate<Job> test) {
+    Map<Age, Job> sorted =
+        new ConcurrentSkipListMap<>(comparingLong(Age::serial).thenComparing(Age::id));
+    return keep(
+            sorted, job -> test.test(job) ? Map.of(new Age(job.serial(), job.id()), job) : Map.of())
+        .values();
+  }
+
+  /** The live attempts that pass a test, kept up to date. */
+  public Collection<Attempt> view(Predicate<Attempt> test) {
+    return index(attempt -> test.test(attempt) ? List.of(attempt.id()) : List.of()).values();
+  }
+
+  /** The live attempts by keys of which no two have the same, kept up to date. */
+  public Map<String, Attempt> index(Function<Attempt, List<String>> keys) {
+    return keep(
+        new ConcurrentHashMap<>(),
+        job -> {
+          Attempt attempt = job.active().orElse(null);
+          List<String> all = attempt == null ? List.of() : keys.apply(attempt);
+          return all.isEmpty()
+              ? Map.of()
+              : all.stream().collect(toMap(key -> key, key -> requireNonNull(attempt)));
+        });
+  }
+
+  /** Whether an id is that of a live attempt, or of the one that a job waits for. */
   public boolean isLive(String id) {
-    return live.containsKey(id);
+    return findLiveJob(AttemptIds.jobOf(id)).filter(job -> job.attemptId().equals(id)).isPresent();
   }
 
-  public Optional<Container> findLive(String id) {
+  public Optional<Job> findLiveJob(String id) {
     return Optional.ofNullable(live.get(id));
   }
 
-  public Optional<Container> find(String id) {
-    Container container = live.get(id);
-    if (container != null) {
-      return Optional.of(container);
+  public Optional<Job> findJob(String id) {
+    Job job = live.get(id);
+    if (job != null) {
+      return Optional.of(job);
     }
     synchronized (this) {
       return Optional.ofNullable(live.getOrDefault(id, unwritten.get(id))).or(() -> file.find(id));
     }
   }
 
-  public Container get(String id) {
-    return find(id).orElseThrow(() -> NOT_FOUND.because("no such container: " + quote(id)));
+  public Job job(String id) {
+    return findJob(id).orElseThrow(() -> noSuch(id));
+  }
+
+  public Optional<Attempt> findLive(String id) {
+    return findLiveJob(AttemptIds.jobOf(id))
+        .flatMap(Job::active)
+        .filter(attempt -> attempt.id().equals(id));
+  }
+
+  public Optional<Attempt> find(String id) {
+    return findJob(AttemptIds.jobOf(id)).flatMap(job -> job.attempt(id));
+  }
+
+  public Attempt get(String id) {
+    return find(id).orElseThrow(() -> noSuch(id));
   }
 
   /**
-   * The gone containers that a filter selects, newest first. Each is parsed only if it is taken,
-   * and outside the lock.
+   * The gone jobs that a filter selects, newest first. Each is parsed only if it is taken, and
+   * outside the lock.
    */
-  public Stream<Container> gone(LedgerFile.Filter filter) {
+  public Stream<Job> gone(LedgerFile.Filter filter) {
     List<UnreadableRows.Row> stored;
-    List<Container> pending;
+    List<Job> pending;
     synchronized (this) {
       stored = file.gone(filter);
       pending = unwritten.values().stream().filter(filter::selects).toList();
     }
     return Stream.concat(
         pending.stream(), stored.stream().flatMap(row -> file.unreadable.parse(row).stream()));
+  }
+
+  /** Reads the usage log from a time on, oldest first. */
+  public synchronized void readUsage(Instant from, Consumer<UsageEntry> reader) {
+    file.readUsage(from, reader);
+  }
+
+  /** The job once it meets the condition, or empty if it does not in time. */
+  public Optional<Job> awaitJob(String id, Predicate<Job> condition, Duration patience)
+      throws InterruptedException {
+    return waiters.await(id, () -> job(id), condition, patience);
+  }
+
+  public Optional<Attempt> await(String id, Predicate<Attempt> condition, Duration patience)
+      throws InterruptedException {
+    return awaitJob(
+            AttemptIds.jobOf(id), job -> job.attempt(id).filter(condition).isPresent(), patience)
+        .flatMap(job -> job.attempt(id));
   }
 
   /** Runs several reads and changes with no other change between them. Nothing in it may hang. */
@@ -144,36 +227,24 @@ public final class Ledger implements AutoCloseable {
     return condition.holds();
   }
 
-  public synchronized Container add(Container container) {
-    file.write(container);
-    return publish(container, container);
-  }
-
-  /** Takes back a container that was rescued from elsewhere, even if the disk is full. */
-  public synchronized void restore(Container container) {
-    unwritten.put(container.id(), container);
-    publish(container, container);
-    flush();
-  }
-
   /** Checks the fence and makes the change in one transaction. */
-  public synchronized Container grant(String id, Consumer<Draft> change) {
-    Container before = get(id);
-    if (before.fence() != null) {
+  public synchronized Attempt commit(String id, UnaryOperator<Attempt> change) {
+    if (get(id).fence() != null) {
       throw new FencedException(id);
     }
-    Container after = before.with(change);
-    file.write(after);
-    unwritten.remove(id);
-    return publish(before, after);
+    return put(job(AttemptIds.jobOf(id)).withLatest(change)).latest().orElseThrow();
   }
 
-  public synchronized Container record(String id, Consumer<Draft> change) {
+  public synchronized Attempt record(String id, UnaryOperator<Attempt> change) {
     return change(id, change, true);
   }
 
-  public synchronized Container note(String id, Consumer<Draft> change) {
+  public synchronized Attempt note(String id, UnaryOperator<Attempt> change) {
     return change(id, change, false);
+  }
+
+  public void noteCallers(String id, UnaryOperator<Callers> change) {
+    noteJob(id, job -> job.with(change.apply(job.callers())));
   }
 
   /** Why each drained GPU, by UUID, is out of service. */
@@ -213,7 +284,9 @@ public final class Ledger implements AutoCloseable {
             drainsUnwritten = false;
           });
     }
-    List.copyOf(unwritten.values()).forEach(this::writeOrKeep);
+    if (!unwritten.isEmpty()) {
+      writeOrKeep(List.copyOf(unwritten.values()));
+    }
   }
 
   /** Why the last write failed, if it did. */
@@ -235,24 +308,65 @@ public final class Ledger implements AutoCloseable {
     file.close();
   }
 
-  private Container change(String id, Consumer<Draft> change, boolean writeNow) {
-    Container before = get(id);
-    Container after = before.state() == State.GONE ? before : before.with(change);
+  /** Grows with the clock too, so that a job never has the serial of an earlier one with its id. */
+  synchronized long nextSerial() {
+    lastSerial = Math.max(lastSerial + 1, ChronoUnit.MICROS.between(Instant.EPOCH, now().time()));
+    return lastSerial;
+  }
+
+  synchronized Map<String, String> variables(Job job) {
+    return job.variableBytes() == 0 || !job.spec().env().isEmpty()
+        ? job.spec().env()
+        : file.variables(job.id());
+  }
+
+  /** Stores a job, or throws and changes nothing. */
+  synchronized Job put(Job job) {
+    file.write(List.of(job));
+    unwritten.remove(job.id());
+    return publish(job.withoutVariables());
+  }
+
+  /** Stores a job, and keeps it in memory even if the disk is full. */
+  synchronized void restore(Job job) {
+    unwritten.put(job.id(), job);
+    publish(job);
+    flush();
+  }
+
+  synchronized Job recordJob(String id, UnaryOperator<Job> change) {
+    return changeJob(id, change, true);
+  }
+
+  synchronized Job noteJob(String id, UnaryOperator<Job> change) {
+    return changeJob(id, change, false);
+  }
+
+  private Attempt change(String id, UnaryOperator<Attempt> change, boolean writeNow) {
+    Attempt before = get(id);
+    return before.state() == State.GONE
+        ? before
+        : changeJob(before.jobId(), job -> job.withLatest(change), writeNow).latest().orElseThrow();
+  }
+
+  private Job changeJob(String id, UnaryOperator<Job> change, boolean writeNow) {
+    Job before = job(id);
+    Job after = before.state() == State.GONE ? before : change.apply(before);
     if (after.equals(before)) {
       return before;
     }
     unwritten.put(id, after);
     if (writeNow) {
-      writeOrKeep(after);
+      writeOrKeep(List.of(after));
     }
-    return publish(before, after);
+    return publish(after);
   }
 
-  private void writeOrKeep(Container container) {
+  private void writeOrKeep(List<Job> jobs) {
     tryWriting(
         () -> {
-          file.write(container);
-          unwritten.remove(container.id());
+          file.write(jobs);
+          jobs.forEach(job -> unwritten.remove(job.id()));
         });
   }
 
@@ -268,14 +382,23 @@ public final class Ledger implements AutoCloseable {
     }
   }
 
-  private Container publish(Container before, Container after) {
-    if (after.state() == State.GONE) {
-      live.remove(after.id());
-    } else {
-      live.put(after.id(), after);
-    }
-    views.forEach(view -> view.track(after));
-    listeners.forEach(listener -> listener.accept(before, after));
+  private synchronized <K, V> Map<K, V> keep(Map<K, V> map, Function<Job, Map<K, V>> entries) {
+    Index<K, V> index = new Index<>(map, entries);
+    live.values().forEach(job -> index.track(null, job));
+    indexes.add(index);
+    return Collections.unmodifiableMap(map);
+  }
+
+  private Job publish(Job after) {
+    Job before =
+        after.state() == State.GONE ? live.remove(after.id()) : live.put(after.id(), after);
+    indexes.forEach(index -> index.track(before, after));
+    observer.changed(before, after);
+    waiters.announce(after);
     return after;
+  }
+
+  private static BerthException noSuch(String id) {
+    return NOT_FOUND.because("no such container: " + quote(id));
   }
 }

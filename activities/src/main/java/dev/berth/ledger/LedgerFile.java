@@ -1,5 +1,6 @@
 package dev.berth.ledger;
 
+import static dev.berth.model.BerthException.Kind.LAUNCH_FAILED;
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -8,6 +9,7 @@ import static java.util.stream.Collectors.toMap;
 import dev.berth.ledger.UnreadableRows.Row;
 import dev.berth.model.BerthException;
 import dev.berth.model.Json;
+import dev.berth.model.Resources;
 import dev.berth.model.State;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,13 +25,34 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteErrorCode;
 
 /** The ledger's SQLite file. Not safe for two threads: {@link Ledger} guards it. */
 public final class LedgerFile {
-  private static final int FORMAT = 1;
+  /**
+   * Each leads from the format with its index to the next. {@link StoredRecord} converts the rows.
+   */
+  private static final List<String> MIGRATIONS =
+      List.of(
+          """
+          CREATE TABLE containers (id TEXT PRIMARY KEY, name TEXT, owner INTEGER NOT NULL,
+            gone_at INTEGER, log_bytes INTEGER NOT NULL, record BLOB NOT NULL);
+          CREATE INDEX containers_by_end ON containers (gone_at, log_bytes, id);
+          CREATE INDEX containers_by_name ON containers (name) WHERE name IS NOT NULL;
+          CREATE TABLE drains (key TEXT PRIMARY KEY, reason TEXT NOT NULL);
+          """,
+          """
+          CREATE TABLE variables (id TEXT PRIMARY KEY, env BLOB NOT NULL);
+          CREATE TABLE usage (ended_at INTEGER NOT NULL, attempt TEXT NOT NULL, uid INTEGER NOT NULL,
+            user TEXT NOT NULL, seconds REAL NOT NULL, gpu_seconds REAL NOT NULL,
+            milli_cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, warm INTEGER NOT NULL,
+            UNIQUE (ended_at, attempt));
+          """);
+
+  private static final int FORMAT = MIGRATIONS.size();
   private static final String ROWS = "SELECT id, name, owner, gone_at, record FROM containers";
 
   /** The file is not a ledger any more, as opposed to the disk being unwell. */
@@ -41,13 +64,13 @@ public final class LedgerFile {
     }
   }
 
-  /** Selects gone containers. A null field selects all. */
+  /** Selects gone jobs. A null field selects all. */
   public record Filter(@Nullable Integer owner, @Nullable String name, @Nullable String idPrefix) {
-    boolean selects(Container container) {
-      return container.state() == State.GONE
-          && (owner == null || owner == container.owner())
-          && (name == null || name.equals(container.spec().name()))
-          && (idPrefix == null || container.id().startsWith(idPrefix));
+    boolean selects(Job job) {
+      return job.state() == State.GONE
+          && (owner == null || owner == job.owner())
+          && (name == null || name.equals(job.spec().name()))
+          && (idPrefix == null || job.id().startsWith(idPrefix));
     }
   }
 
@@ -61,7 +84,7 @@ public final class LedgerFile {
   private final ToLongFunction<String> logBytes;
   private final Map<String, PreparedStatement> statements = new HashMap<>();
 
-  /** Opens or creates the file. {@code logBytes} gives the size of a gone container's logs. */
+  /** Opens or creates the file. {@code logBytes} gives the size of a gone attempt's logs. */
   public LedgerFile(Path path, ToLongFunction<String> logBytes) throws IOException {
     this.logBytes = logBytes;
     directory = path.toAbsolutePath().resolveSibling(".").normalize();
@@ -98,18 +121,10 @@ public final class LedgerFile {
       if (!verdict.equals("ok")) {
         throw new DamagedException(verdict, null);
       }
-      if (format == 0) {
+      for (int next = format; next < FORMAT; next++) {
         sql.executeUpdate(
-            """
-            BEGIN;
-            CREATE TABLE containers (id TEXT PRIMARY KEY, name TEXT, owner INTEGER NOT NULL,
-              gone_at INTEGER, log_bytes INTEGER NOT NULL, record BLOB NOT NULL);
-            CREATE INDEX containers_by_end ON containers (gone_at, log_bytes, id);
-            CREATE INDEX containers_by_name ON containers (name) WHERE name IS NOT NULL;
-            CREATE TABLE drains (key TEXT PRIMARY KEY, reason TEXT NOT NULL);
-            PRAGMA user_version = 1;
-            COMMIT;
-            """);
+            "BEGIN; %s PRAGMA user_version = %d; COMMIT;"
+                .formatted(MIGRATIONS.get(next), next + 1));
       }
     }
   }
@@ -119,13 +134,13 @@ public final class LedgerFile {
     Salvage.copy(damaged, database);
   }
 
-  List<Container> live() {
+  List<Job> live() {
     return query(ROWS + " WHERE gone_at IS NULL", row -> unreadable.parse(row(row))).stream()
         .flatMap(Optional::stream)
         .toList();
   }
 
-  Optional<Container> find(String id) {
+  Optional<Job> find(String id) {
     return query(ROWS + " WHERE id = ?", LedgerFile::row, id).stream()
         .findFirst()
         .flatMap(unreadable::parse);
@@ -145,19 +160,82 @@ public final class LedgerFile {
         filter.idPrefix());
   }
 
-  void write(Container container) {
-    Instant goneAt = container.goneAt();
+  /** Writes all of the jobs, with their variables and their usage, or none. */
+  void write(List<Job> jobs) {
+    update("BEGIN");
+    try {
+      jobs.forEach(this::writeRows);
+      update("COMMIT");
+    } catch (RuntimeException e) {
+      try {
+        update("ROLLBACK");
+      } catch (BerthException alreadyRolledBack) {
+        e.addSuppressed(alreadyRolledBack);
+      }
+      throw e;
+    }
+  }
+
+  private void writeRows(Job job) {
+    Instant goneAt = job.phase() instanceof JobState.Ended ended ? ended.at() : null;
     update(
         """
         INSERT INTO containers VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-          ON CONFLICT (id) DO UPDATE SET gone_at = ?4, log_bytes = ?5, record = ?6
+        ON CONFLICT (id) DO UPDATE SET gone_at = ?4, log_bytes = ?5, record = ?6
         """,
-        container.id(),
-        container.spec().name(),
-        container.owner(),
+        job.id(),
+        job.spec().name(),
+        job.owner(),
         goneAt == null ? null : goneAt.toEpochMilli(),
-        goneAt == null ? 0 : logBytes.applyAsLong(container.id()),
-        Json.bytes(container));
+        goneAt == null ? 0 : job.attempts().stream().map(Attempt::id).mapToLong(logBytes).sum(),
+        Json.bytes(job.withoutVariables()));
+    if (goneAt != null) {
+      update("DELETE FROM variables WHERE id = ?", job.id());
+    } else if (!job.spec().env().isEmpty()) {
+      update("REPLACE INTO variables VALUES (?, ?)", job.id(), Json.bytes(job.spec().env()));
+    }
+    // All of them, since the write at the end of an earlier one may have failed.
+    for (Attempt attempt : job.active().isEmpty() ? job.attempts() : List.<Attempt>of()) {
+      UsageEntry used = UsageEntry.of(attempt).orElseThrow();
+      update(
+          "INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          used.endedAt().toEpochMilli(),
+          attempt.id(),
+          used.uid(),
+          attempt.admission().user().name(),
+          used.seconds(),
+          used.gpuSeconds(),
+          used.share().milliCpus(),
+          used.share().memoryBytes(),
+          used.warm());
+    }
+  }
+
+  Map<String, String> variables(String id) {
+    try {
+      byte[] json =
+          query("SELECT env FROM variables WHERE id = ?", row -> row.getBytes(1), id).stream()
+              .findFirst()
+              .orElseThrow(() -> new IOException("there is no row"));
+      return Json.MAPPER.readerForMapOf(String.class).readValue(json);
+    } catch (IOException e) {
+      throw LAUNCH_FAILED.because("its variables were lost from the ledger", e);
+    }
+  }
+
+  void readUsage(Instant from, Consumer<UsageEntry> reader) {
+    forEach(
+        "SELECT uid, ended_at, seconds, gpu_seconds, milli_cpus, memory_bytes, warm FROM usage WHERE ended_at >= ? ORDER BY ended_at",
+        row ->
+            new UsageEntry(
+                row.getInt(1),
+                Instant.ofEpochMilli(row.getLong(2)),
+                row.getDouble(3),
+                row.getDouble(4),
+                new Resources(0, row.getLong(5), row.getLong(6)),
+                row.getBoolean(7)),
+        reader,
+        from.toEpochMilli());
   }
 
   List<String> expired(Instant before, int mostRecords, long mostLogBytes) {
@@ -224,12 +302,17 @@ public final class LedgerFile {
   }
 
   private <T> List<T> query(String sql, Column<T> column, @Nullable Object... values) {
+    List<T> results = new ArrayList<>();
+    forEach(sql, column, results::add, values);
+    return results;
+  }
+
+  private <T> void forEach(
+      String sql, Column<T> column, Consumer<T> reader, @Nullable Object... values) {
     try (ResultSet rows = statement(sql, values).executeQuery()) {
-      List<T> results = new ArrayList<>();
       while (rows.next()) {
-        results.add(column.read(rows));
+        reader.accept(column.read(rows));
       }
-      return results;
     } catch (SQLException e) {
       statements.remove(sql);
       throw failure("read", e);

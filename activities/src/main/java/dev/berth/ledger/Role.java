@@ -6,5 +6,9 @@ public enum Role {
   /** A warm pool's container, launched from its template. */
   MEMBER,
   /** A job that runs inside a member. */
-  CLAIM
+  CLAIM;
+
+  static Role of(boolean isMember, boolean isClaim) {
+    return isMember ? MEMBER : isClaim ? CLAIM : JOB;
+  }
 }

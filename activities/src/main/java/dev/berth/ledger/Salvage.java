@@ -30,6 +30,8 @@ final class Salvage {
       try {
         copyTable(old, fresh, "drains", 2);
         copyTable(old, fresh, "containers", 6);
+        copyTable(old, fresh, "variables", 2);
+        copyTable(old, fresh, "usage", 9);
       } finally {
         fresh.setAutoCommit(true);
       }

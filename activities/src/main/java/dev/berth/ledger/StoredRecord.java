@@ -1,79 +1,96 @@
 package dev.berth.ledger;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
-import dev.berth.linux.Identity;
 import dev.berth.model.Json;
+import dev.berth.model.State;
 import java.io.IOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
 import java.util.Arrays;
-import java.util.Objects;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a container as Berth stored it, in a row of the ledger or in a rescue copy. */
+/** Reads a job as Berth stored it, in a row of the ledger or in a rescue copy. */
 public final class StoredRecord {
   /** Another release may have added a field, and a job must not die of that. */
   private static final ObjectReader READER =
-      Json.MAPPER
-          .readerFor(Container.class)
-          .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+      Json.MAPPER.reader().without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+
+  private record Field(Method getter, boolean nullable) {}
+
+  private static final ClassValue<List<Field>> FIELDS =
+      new ClassValue<>() {
+        @Override
+        protected List<Field> computeValue(Class<?> type) {
+          RecordComponent[] fields = type.getRecordComponents();
+          return fields == null
+              ? List.of()
+              : Arrays.stream(fields)
+                  .map(
+                      field ->
+                          new Field(
+                              field.getAccessor(),
+                              field.getAnnotatedType().isAnnotationPresent(Nullable.class)))
+                  .toList();
+        }
+      };
 
   private StoredRecord() {}
 
-  /** Throws unless the bytes are a complete record of the container with this id. */
-  public static Container parse(String id, byte[] json) throws IOException {
-    Container container = READER.readValue(json);
-    if (container == null || !isComplete(container)) {
-      throw new IOException("a required field is missing");
-    } else if (!id.equals(container.id())) {
-      throw new IOException("it is the record of another container");
+  /** Throws unless the bytes are a complete record of the job with this id. */
+  public static Job parse(String id, byte[] json) throws IOException {
+    JsonNode tree = READER.readTree(json);
+    Job job = tree.has("attempts") ? read(tree, Job.class) : read(tree, FormatOne.class).toJob();
+    if (!id.equals(job.id())) {
+      throw new IOException("it is the record of another job");
+    } else if (!isConsistent(job)) {
+      throw new IOException("its parts disagree");
     }
-    return container;
+    return job;
+  }
+
+  private static <T> T read(JsonNode tree, Class<T> type) throws IOException {
+    T value = tree.isObject() ? READER.treeToValue(tree, type) : null;
+    if (value == null || !isComplete(value)) {
+      throw new IOException("a required field is missing");
+    }
+    return value;
   }
 
   /** The parser leaves a missing field null, which would fail later, far from its cause. */
-  private static boolean isComplete(Container container) {
-    Grant grant = container.grant();
-    Fence fence = container.fence();
-    Claim claim = container.claim();
-    Warmth warmth = container.warmth();
-    return present(container.admission(), container.steps(), container.edits())
-        && present(container.notes(), container.counters(), container.survivors())
-        && isComplete(container.admission())
-        && container.steps().stream()
-            .allMatch(step -> present(step.name(), step.phase(), step.status()))
-        && container.edits().values().stream().allMatch(StoredRecord::isComplete)
-        && (grant == null || isComplete(grant))
-        && (fence == null || present(fence.at(), fence.graceEndsAt()))
-        && (claim == null || present(claim.revision(), claim.template(), claim.gpus()))
-        && (warmth == null || isComplete(warmth))
-        && (container.outcome() == null || present(container.outcome().reason()))
-        && (container.startedAt() == null
-            || fence != null
-            || container.goneAt() != null
-            || (container.initPid() != null && !container.steps().isEmpty()));
+  private static boolean isComplete(Object value) {
+    if (value instanceof Collection<?> items) {
+      return items.stream().allMatch(StoredRecord::isComplete);
+    } else if (value instanceof Map<?, ?> map) {
+      return isComplete(map.values());
+    }
+    try {
+      for (Field field : FIELDS.get(value.getClass())) {
+        Object part = field.getter().invoke(value);
+        if (part == null ? !field.nullable() : !isComplete(part)) {
+          return false;
+        }
+      }
+      return true;
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("a stored record must be accessible", e);
+    }
   }
 
-  private static boolean isComplete(Admission admission) {
-    Identity user = admission.user();
-    return present(admission.id(), admission.spec(), admission.specDigest(), admission.at(), user)
-        && present(user.name(), user.groups(), user.home());
-  }
-
-  private static boolean isComplete(Edits edits) {
-    return present(edits.binds(), edits.devices(), edits.env(), edits.hooks(), edits.groups());
-  }
-
-  private static boolean isComplete(Grant grant) {
-    return present(grant.at(), grant.bootId(), grant.reserved())
-        && present(grant.gpus(), grant.returned(), grant.withheld());
-  }
-
-  private static boolean isComplete(Warmth warmth) {
-    return present(warmth.membership())
-        && present(warmth.membership().pool(), warmth.membership().revision());
-  }
-
-  private static boolean present(@Nullable Object... fields) {
-    return Arrays.stream(fields).allMatch(Objects::nonNull);
+  private static boolean isConsistent(Job job) {
+    List<Attempt> live =
+        job.attempts().stream().filter(attempt -> attempt.state() != State.GONE).toList();
+    return (job.phase() instanceof JobState.Active) == (live.size() == 1)
+        && live.equals(job.active().stream().toList())
+        && live.stream()
+            .allMatch(
+                attempt ->
+                    attempt.fence() != null
+                        || (!attempt.steps().isEmpty()
+                            && (attempt.startedAt() == null || attempt.initPid() != null)));
   }
 }

@@ -5,16 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Identity;
 import dev.berth.model.BerthException;
-import dev.berth.model.Outcome;
 import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
+import dev.berth.model.State;
 import dev.berth.model.Words;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -49,8 +48,8 @@ public final class UnreadableRows {
     return List.copyOf(found.keySet());
   }
 
-  /** What the other columns tell of each container that was not gone. */
-  public List<Admission> ofLiveContainers() {
+  /** What the other columns tell of each job that was not gone. */
+  public List<Admission> ofLiveJobs() {
     return found.values().stream()
         .filter(row -> row.goneAt() == null && SpecRules.isName(row.id()))
         .map(UnreadableRows::admission)
@@ -58,21 +57,21 @@ public final class UnreadableRows {
   }
 
   /**
-   * The row's container. If the row is unreadable, a gone container reads as lost, so that its id
-   * stays taken and its logs expire as usual. A live one reads as missing, for recovery to restore.
+   * The row's job. If the row is unreadable, a gone job reads as lost, so that its id stays taken
+   * and its logs expire as usual. A live one reads as missing, for recovery to restore.
    */
-  Optional<Container> parse(Row row) {
+  Optional<Job> parse(Row row) {
     try {
-      Container container = StoredRecord.parse(row.id(), row.json());
-      if ((container.goneAt() == null) != (row.goneAt() == null)) {
+      Job job = StoredRecord.parse(row.id(), row.json());
+      if ((job.state() == State.GONE) != (row.goneAt() != null)) {
         throw new IOException("the record and its row disagree on whether it is gone");
       }
-      return Optional.of(container);
+      return Optional.of(job);
     } catch (IOException e) {
       if (found.putIfAbsent(row.id(), row) == null) {
         keep(row, e);
       }
-      return Optional.ofNullable(row.goneAt()).map(goneAt -> lost(row, goneAt));
+      return Optional.ofNullable(row.goneAt()).map(goneAt -> Lifecycle.unreadable(admission(row)));
     }
   }
 
@@ -91,24 +90,13 @@ public final class UnreadableRows {
     }
   }
 
-  private static Container lost(Row row, Instant goneAt) {
-    return Container.admitted(admission(row), List.of(), null)
-        .with(
-            draft -> {
-              draft.goneAt = goneAt;
-              draft.fence = Fence.raised(goneAt, Duration.ZERO);
-              draft.outcome = Outcome.Reason.LOST.outcome("its record cannot be read");
-            });
-  }
-
   private static Admission admission(Row row) {
     int uid = row.owner();
     Identity user =
         new Identity(uid, uid, List.of(), Identity.USUAL_UMASK, Integer.toUnsignedString(uid), "/");
-    Spec spec = Spec.reference(row.id());
     return new Admission(
         row.id(),
-        row.name() == null ? spec : spec.with(Map.of("name", row.name())),
+        Spec.builder().id(row.id()).name(row.name()).build(),
         "",
         user,
         uid,

@@ -53,11 +53,10 @@ public final class Directories {
 
   /** Swaps two entries, with no instant at which either name is missing. */
   public static void exchange(Path first, Path second) throws IOException {
-    int workingDirectory = -100;
+
     int exchange = 2;
     try {
-      Libc.renameat2(
-          workingDirectory, first.toString(), workingDirectory, second.toString(), exchange);
+      Libc.renameat2(Libc.AT_FDCWD, first.toString(), Libc.AT_FDCWD, second.toString(), exchange);
     } catch (LastErrorException e) {
       throw Libc.failure("cannot move " + first, e);
     }

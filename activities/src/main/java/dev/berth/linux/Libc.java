@@ -5,7 +5,7 @@ import com.sun.jna.Native;
 import com.sun.jna.Platform;
 import java.io.IOException;
 
-/** The C library. Each call throws {@link LastErrorException} where it would set errno. */
+/** The C library. A call either throws {@link LastErrorException}, or returns -1 and sets errno. */
 public final class Libc {
   public static final int ENOENT = 2;
   public static final int ESRCH = 3;
@@ -16,6 +16,8 @@ public final class Libc {
   public static final int O_EXCL = 0x80;
   public static final int O_CLOEXEC = 0x80000;
 
+  public static final int AT_FDCWD = -100;
+  public static final int AT_SYMLINK_NOFOLLOW = 0x100;
   public static final int POLLIN = 0x1;
   public static final int POLLHUP = 0x10;
 
@@ -69,7 +71,40 @@ public final class Libc {
 
   public static native int fallocate(int descriptor, int mode, long offset, long length);
 
-  public static native int statx(int directory, String path, int flags, int mask, long[] fields);
+  public static native int fsync(int descriptor);
+
+  public static native int syncfs(int descriptor);
+
+  public static native String strerror(int number);
+
+  // These take each name as bytes that end in NUL, since a file's name need not be text.
+
+  public static native int statx(int directory, byte[] path, int flags, int mask, byte[] result);
+
+  public static native int open(byte[] path, int flags);
+
+  public static native int mkdir(byte[] path, int mode);
+
+  public static native int link(byte[] existing, byte[] path);
+
+  public static native int symlink(byte[] target, byte[] path);
+
+  public static native long readlink(byte[] path, byte[] result, long size);
+
+  public static native long syscall(
+      long number, long directory, byte[] path, long mode, long device);
+
+  public static native int lchown(byte[] path, int uid, int gid);
+
+  public static native int chmod(byte[] path, int mode);
+
+  public static native int utimensat(int directory, byte[] path, long[] times, int flags);
+
+  public static native int lsetxattr(byte[] path, byte[] name, byte[] value, long size, int flags);
+
+  public static native long lgetxattr(byte[] path, byte[] name, byte[] result, long size);
+
+  public static native long llistxattr(byte[] path, byte[] result, long size);
 
   public static native int statvfs(String path, long[] fields) throws LastErrorException;
 

@@ -1,6 +1,6 @@
 package dev.berth.process;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Directories;
 import dev.berth.step.Leftover;
@@ -40,10 +40,10 @@ public final class ContainerStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    String id = container.id();
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    String id = attempt.id();
     ProcessTree tree = trees.of(id);
-    if (container.initPid() != null && tree.jobProcesses().contains(container.initPid())) {
+    if (attempt.initPid() != null && tree.jobProcesses().contains(attempt.initPid())) {
       return;
     }
     if (supervisor.wasTried(id)) {
@@ -51,23 +51,26 @@ public final class ContainerStep implements Step {
       tree.killJobAndSupervisor(deadline());
       supervisor.discard(id);
     }
-    int pid = supervisor.create(pidRanges.assign(container, name()), tree);
+    int pid =
+        supervisor.create(
+            pidRanges.assign(attempt, name()),
+            ledger.job(attempt.jobId()).terms().attached(),
+            tree);
     // Only now, so that a small limit cannot starve the runtime.
-    tree.limitJob(container.spec());
-    ledger.note(id, draft -> draft.initPid = pid);
+    tree.limitJob(attempt.spec());
+    ledger.note(id, now -> now.withInitPid(pid));
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    endSupervisor(container, trees.of(container.id()));
-    Directories.delete(supervisor.exits().of(container.id()));
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    endSupervisor(attempt, trees.of(attempt.id()));
+    Directories.delete(supervisor.exits().of(attempt.id()));
   }
 
   /** Throws while the supervisor may still have an exit status to write. */
-  public static void endSupervisor(Container container, ProcessTree tree)
+  public static void endSupervisor(Attempt attempt, ProcessTree tree)
       throws IOException, InterruptedException {
-    if (container.startedAt() != null
-        && !container.notes().containsKey(ProcessStep.EXIT_COLLECTED)) {
+    if (attempt.startedAt() != null && !attempt.has(ProcessStep.EXIT_COLLECTED)) {
       throw new IOException("the supervisor stays until the job has ended");
     }
     if (!tree.killJobAndSupervisor(DYING)) {
@@ -76,8 +79,8 @@ public final class ContainerStep implements Step {
   }
 
   @Override
-  public boolean holds(Container container) throws IOException {
-    return !trees.of(container.id()).isEmpty(Part.SUPERVISOR);
+  public boolean holds(Attempt attempt) throws IOException {
+    return !trees.of(attempt.id()).isEmpty(Part.SUPERVISOR);
   }
 
   @Override

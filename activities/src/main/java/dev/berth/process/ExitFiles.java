@@ -2,8 +2,8 @@ package dev.berth.process;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
 import dev.berth.linux.Directories;
 import dev.berth.step.Leftover;
 import java.io.IOException;
@@ -38,11 +38,11 @@ public record ExitFiles(Path root) {
   }
 
   /** conmon writes it after the last of the job's output. */
-  Optional<Integer> read(Container container, Path logs) throws IOException {
-    Claim claim = container.claim();
+  Optional<Integer> read(Attempt attempt, Path logs) throws IOException {
+    Claim claim = attempt.claim();
     Path directory =
         claim == null
-            ? of(container.id())
+            ? of(attempt.id())
             : ofSeat(requireNonNull(claim.member()), requireNonNull(claim.seat()));
     for (Path file : List.of(directory.resolve("exit"), logs.resolve(Crun.ID))) {
       String text = Files.exists(file) ? readIfThere(file) : "";

@@ -3,7 +3,7 @@ package dev.berth.process;
 import static dev.berth.model.BerthException.Kind.CONFLICT;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.linux.Descriptor;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Pidfd;
@@ -37,33 +37,33 @@ public final class JobInput implements Input {
 
   private static final Duration SUSPENDING = Duration.ofMillis(500);
 
-  private final Container container;
+  private final Attempt attempt;
   private final Path sandbox;
   private final ProcessTree tree;
 
-  public JobInput(Container container, Sandboxes sandboxes, ProcessTree tree) {
-    if (!container.spec().readsInput() && container.spec().terminal() == null) {
-      throw CONFLICT.because(container.id() + " was started without -i, so it reads no input");
+  public JobInput(Attempt attempt, Sandboxes sandboxes, ProcessTree tree) {
+    if (!attempt.spec().readsInput() && attempt.spec().terminal() == null) {
+      throw CONFLICT.because(attempt.id() + " was started without -i, so it reads no input");
     }
-    this.container = container;
+    this.attempt = attempt;
     this.tree = tree;
-    sandbox = sandboxes.of(container.id());
+    sandbox = sandboxes.of(attempt.id());
   }
 
   @Override
   public void write(byte[] bytes, BooleanSupplier stillWanted) throws IOException {
-    boolean terminal = container.spec().terminal() != null;
+    boolean terminal = attempt.spec().terminal() != null;
     try (Descriptor way =
         (terminal ? master() : Descriptor.toPipe(sandbox.resolve(PIPE))).orElse(null)) {
       if (way == null || !way.write(bytes, terminal, stillWanted)) {
-        throw CONFLICT.because(container.id() + " reads no more input");
+        throw CONFLICT.because(attempt.id() + " reads no more input");
       }
     }
   }
 
   @Override
   public void end() throws IOException {
-    if (container.spec().terminal() != null) {
+    if (attempt.spec().terminal() != null) {
       write(END_OF_TERMINAL, () -> false);
     } else {
       Descriptor.toPipe(sandbox.resolve(HOLD))
@@ -77,8 +77,8 @@ public final class JobInput implements Input {
 
   @Override
   public boolean wasSuspendedBy(byte[] bytes) throws IOException, InterruptedException {
-    Integer command = container.commandPid();
-    return container.spec().terminal() != null
+    Integer command = attempt.commandPid();
+    return attempt.spec().terminal() != null
         && command != null
         && IntStream.range(0, bytes.length).anyMatch(i -> bytes[i] == SUSPEND)
         && Poll.until(

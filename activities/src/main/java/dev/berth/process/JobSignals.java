@@ -1,11 +1,11 @@
 package dev.berth.process;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.StepKey;
 import dev.berth.model.Signals;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTree.Part;
@@ -20,10 +20,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** Sends signals other than the final SIGKILL. {@link SignalTargets} says who gets them. */
 public final class JobSignals {
-  /**
-   * The note that lists the pids of the latest round of a stop, so that none is signalled twice.
-   */
-  private static final String SIGNALLED = "stop-signalled";
+  private static final StepKey<int[]> SIGNALLED = new StepKey<>("stop-signalled", int[].class);
 
   /** These mean the whole job, as they do when a terminal or a shell sends them. */
   private static final Set<Integer> FOR_ALL =
@@ -39,9 +36,9 @@ public final class JobSignals {
   }
 
   /** Sends one signal to a running job. */
-  public void send(Container container, int signal) throws IOException {
-    ProcessTree tree = trees.of(container.id());
-    int init = requireNonNull(container.initPid());
+  public void send(Attempt attempt, int signal) throws IOException {
+    ProcessTree tree = trees.of(attempt.id());
+    int init = requireNonNull(attempt.initPid());
     if (FOR_ALL.contains(signal)) {
       tree.signal(Part.JOB, signal, pid -> pid != init);
     } else {
@@ -62,18 +59,18 @@ public final class JobSignals {
       return;
     }
     try {
-      Container container = ledger.get(id);
+      Attempt attempt = ledger.get(id);
       ProcessTree tree = trees.of(id);
-      int init = requireNonNull(container.initPid());
+      int init = requireNonNull(attempt.initPid());
       if (tree.threads(Part.JOB).equals(Set.of(init))) {
         tree.signal(Part.JOB, Signals.CONT, pid -> pid == init);
-      } else if (Collections.disjoint(tree.jobProcesses(), signalledLast(container))) {
+      } else if (Collections.disjoint(tree.jobProcesses(), signalledLast(attempt))) {
         tree.signal(Part.JOB, Signals.STOP, pid -> pid == init);
-        String pids =
-            sendRound(tree, init, container.spec().stopSignalNumber()).stream()
-                .map(String::valueOf)
-                .collect(joining(" "));
-        ledger.record(id, draft -> draft.notes.put(SIGNALLED, pids));
+        int[] pids =
+            sendRound(tree, init, attempt.spec().stopSignalNumber()).stream()
+                .mapToInt(pid -> pid)
+                .toArray();
+        ledger.record(id, now -> now.with(SIGNALLED, pids));
       }
     } finally {
       underWay.remove(id);
@@ -97,10 +94,8 @@ public final class JobSignals {
     }
   }
 
-  private static Set<Integer> signalledLast(Container container) {
-    return Arrays.stream(container.notes().getOrDefault(SIGNALLED, "").split(" "))
-        .filter(pid -> !pid.isEmpty())
-        .map(Integer::valueOf)
-        .collect(toSet());
+  /** The processes of a stop's latest round, which must not be signalled twice. */
+  private static Set<Integer> signalledLast(Attempt attempt) {
+    return Arrays.stream(attempt.get(SIGNALLED).orElse(new int[0])).boxed().collect(toSet());
   }
 }

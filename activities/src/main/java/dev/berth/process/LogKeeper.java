@@ -1,7 +1,8 @@
 package dev.berth.process;
 
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Draft;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptIds;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Disk;
@@ -26,8 +27,6 @@ import org.slf4j.LoggerFactory;
  * pipe as it would on a slow terminal.
  */
 public final class LogKeeper {
-  /** The note of a job whose caller reads all its output. */
-  private static final String ATTACHED = "attached";
 
   /** How long a reader may take to connect, after the launch or after losing its connection. */
   private static final Duration READER_PATIENCE = Duration.ofSeconds(15);
@@ -37,7 +36,7 @@ public final class LogKeeper {
   private static final long MOST_ROOM = 4 << 20;
 
   /** The reader of an attached job. It must be closed. */
-  public static final class Reader implements Closeable {
+  static final class Reader implements Closeable {
     private final Log log;
     private String current;
     private boolean finished;
@@ -50,7 +49,7 @@ public final class LogKeeper {
     }
 
     /** The file before is kept too, since a caller that reconnects may not have got all of it. */
-    public void sent(LogReader.Cursor cursor) {
+    void sent(LogReader.Cursor cursor) {
       if (!cursor.file().equals(current)) {
         log.beingRead = current;
         current = cursor.file();
@@ -58,7 +57,7 @@ public final class LogKeeper {
     }
 
     /** It has sent the end of the output, and will not be back. */
-    public void finished() {
+    void finished() {
       finished = true;
     }
 
@@ -71,6 +70,7 @@ public final class LogKeeper {
 
   /** What is known of one job's log. */
   private static final class Log {
+    final @Nullable Log previous;
     final boolean attached;
     final boolean keepsUnreadOutput;
     final AtomicInteger readers = new AtomicInteger();
@@ -82,13 +82,18 @@ public final class LogKeeper {
     /** Null until it is known: the last worker may have left conmon paused. */
     volatile @Nullable Boolean paused;
 
-    Log(Container container) {
-      attached = isAttached(container);
-      keepsUnreadOutput = attached || container.role() == Role.CLAIM;
+    Log(Job job, @Nullable Log previous) {
+      this.previous = previous;
+      attached = job.terms().attached();
+      keepsUnreadOutput = attached || job.role() == Role.CLAIM;
     }
 
+    /** A reader that is still at an earlier attempt's log will come to this one. */
     boolean hasReader() {
-      return attached && (readers.get() > 0 || System.nanoTime() - readerDueBy < 0);
+      return attached
+          && (readers.get() > 0
+              || System.nanoTime() - readerDueBy < 0
+              || (previous != null && previous.hasReader()));
     }
   }
 
@@ -104,29 +109,21 @@ public final class LogKeeper {
     this.trees = trees;
     this.sandboxes = sandboxes;
     fileBytes = logLimit.bytes() / LogFiles.WITHIN_LIMIT;
-    ledger.live().stream().filter(container -> container.startedAt() != null).forEach(this::logOf);
-    ledger.onChange(
-        (before, after) -> {
-          if (before.startedAt() == null && after.startedAt() != null) {
-            logOf(after).paused = false;
-          }
-        });
+    for (Attempt attempt : ledger.live()) {
+      if (attempt.startedAt() != null) {
+        logOf(ledger.job(attempt.jobId()), attempt.number());
+      }
+    }
   }
 
-  /**
-   * Marks a job, before it is launched, as one whose output is kept until its caller has read it.
-   */
-  public static void attach(Draft draft) {
-    draft.notes.put(ATTACHED, "true");
+  /** For an attempt whose command is about to start. */
+  public void follow(Job job, Attempt attempt) {
+    logOf(job, attempt.number()).paused = false;
   }
 
-  static boolean isAttached(Container container) {
-    return container.notes().containsKey(ATTACHED);
-  }
-
-  public Reader read(Container container, LogReader.Cursor from) {
+  Reader read(Job job, int attempt, LogReader.Cursor from) {
     synchronized (logs) {
-      return new Reader(logOf(container), from);
+      return new Reader(logOf(job, attempt), from);
     }
   }
 
@@ -160,10 +157,10 @@ public final class LogKeeper {
         log.keepsUnreadOutput && files.file(LogFiles.WITHIN_LIMIT).toFile().exists()
             ? files.trim(hasReader ? log.beingRead : null)
             : 0;
-    Container container = ledger.findLive(id).orElse(null);
-    if (container == null) {
+    Attempt attempt = ledger.findLive(id).orElse(null);
+    if (attempt == null) {
       finish(id, log, files, hasReader);
-    } else if (container.startedAt() != null) {
+    } else if (attempt.startedAt() != null) {
       if (log.reservedFrom < 0
           || !log.hasRoom
           || disk.isShort()
@@ -172,7 +169,7 @@ public final class LogKeeper {
       }
       // A job that is being stopped must be free to say its last words, and conmon to report its
       // end.
-      pause(id, log, container.fence() == null && (!log.hasRoom || unread > LogFiles.WITHIN_LIMIT));
+      pause(id, log, attempt.fence() == null && (!log.hasRoom || unread > LogFiles.WITHIN_LIMIT));
     }
   }
 
@@ -211,7 +208,8 @@ public final class LogKeeper {
     }
   }
 
-  private Log logOf(Container container) {
-    return logs.computeIfAbsent(container.id(), id -> new Log(container));
+  private Log logOf(Job job, int attempt) {
+    Log previous = logs.get(AttemptIds.of(job.id(), attempt - 1));
+    return logs.computeIfAbsent(AttemptIds.of(job.id(), attempt), id -> new Log(job, previous));
   }
 }

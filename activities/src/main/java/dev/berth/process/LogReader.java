@@ -1,7 +1,5 @@
 package dev.berth.process;
 
-import static dev.berth.model.BerthException.Kind.INVALID;
-import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
@@ -13,8 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,24 +28,14 @@ public final class LogReader implements Closeable {
 
     /** Output before this point may have been dropped at the log limit. */
     default void gap() throws IOException {}
+
+    /** What follows is the output of a later attempt. */
+    default void attempt(int number) throws IOException {}
   }
 
   /** A position to resume from. */
   public record Cursor(String file, long offset) {
     public static final Cursor START = new Cursor("", 0);
-
-    public static Cursor parse(String text) {
-      Matcher parts = Pattern.compile("(\\d*)-(\\d{1,18})").matcher(text);
-      if (!parts.matches()) {
-        throw INVALID.because(quote(text) + " is not a cursor from an earlier answer");
-      }
-      return new Cursor(parts.group(1), Long.parseLong(parts.group(2)));
-    }
-
-    @Override
-    public String toString() {
-      return file + "-" + offset;
-    }
   }
 
   private final LogFiles files;

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.model.Json;
 import dev.berth.model.Size;
@@ -25,19 +25,19 @@ final class OciConfig {
   private static final List<String> READ_ONLY =
       List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
 
-  private final Container container;
+  private final Attempt attempt;
   private final Toolbox toolbox;
   private final Edits edits;
 
-  OciConfig(Container container, Toolbox toolbox) {
-    this.container = container;
+  OciConfig(Attempt attempt, Toolbox toolbox) {
+    this.attempt = attempt;
     this.toolbox = toolbox;
-    edits = container.allEdits();
+    edits = attempt.allEdits();
   }
 
   byte[] json(Path rootfs, Path state, List<Edits.Bind> cgroups) {
     List<String> namespaces = new ArrayList<>(List.of("pid", "mount", "ipc"));
-    if (container.spec().network() == Spec.Network.NONE) {
+    if (attempt.spec().network() == Spec.Network.NONE) {
       namespaces.add("network");
     }
     Map<String, Object> linux =
@@ -51,9 +51,9 @@ final class OciConfig {
                 "readonlyPaths", READ_ONLY));
     // A user's job on the host's files can do what that user could, Apptainer included. Root's
     // could use a user namespace to mount its cgroup writable.
-    if (container.spec().image() != null
-        || container.admission().user().isRoot()
-        || container.isShared()) {
+    if (attempt.spec().image() != null
+        || attempt.admission().user().isRoot()
+        || attempt.isShared()) {
       linux.put("seccomp", Seccomp.filter());
     }
     return Json.bytes(
@@ -73,11 +73,11 @@ final class OciConfig {
   }
 
   private Map<String, Object> process() {
-    Spec spec = container.spec();
+    Spec spec = attempt.spec();
     // The runtime creates its directory if it is missing, which is right only in an image.
     boolean mayCreate =
         spec.image() != null && spec.workdir() != null && !spec.isInVolume(spec.workdir());
-    OciProcess process = new OciProcess(container, container);
+    OciProcess process = new OciProcess(attempt, attempt);
     return process.describe(
         toolbox.commandLine(spec, true),
         process.startingEnvironment(spec),
@@ -116,12 +116,12 @@ final class OciConfig {
     binds.add(toolbox.bind());
     List<OciMount> mounts = new ArrayList<>(binds.stream().map(OciMount::of).toList());
     // Without a size, tmpfs allows half the machine's memory, and the job's limit still applies.
-    Size shm = container.spec().shmSize();
+    Size shm = attempt.spec().shmSize();
     mounts.addAll(
         List.of(
             OciMount.fresh("/proc", "proc", "nosuid,nodev,noexec"),
             // The kernel will not mount the host network's sysfs over itself.
-            container.spec().network() == Spec.Network.NONE
+            attempt.spec().network() == Spec.Network.NONE
                 ? OciMount.fresh("/sys", "sysfs", "nosuid,nodev,noexec,ro")
                 : OciMount.of(Edits.Bind.readOnly(Path.of("/sys"), Path.of("/sys"))),
             OciMount.fresh("/dev", "tmpfs", "nosuid,mode=755,size=1m"),

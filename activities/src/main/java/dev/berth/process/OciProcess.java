@@ -2,7 +2,7 @@ package dev.berth.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Child;
 import dev.berth.linux.Identity;
@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
  * A process of a container, as the runtime wants it described. The host is a claim's member, or the
  * container itself.
  */
-record OciProcess(Container container, Container host) {
+record OciProcess(Attempt attempt, Attempt host) {
   Map<String, Object> describe(
       List<String> arguments,
       Map<String, String> environment,
       String directory,
       Spec.@Nullable Terminal terminal) {
-    Identity user = container.admission().user();
+    Identity user = attempt.admission().user();
     List<String> none = List.of();
     Spec.Terminal size = requireNonNullElse(terminal, new Spec.Terminal(0, 0));
     return Map.of(
@@ -65,22 +65,24 @@ record OciProcess(Container container, Container host) {
   }
 
   Map<String, String> environment(Spec spec) {
-    Identity user = container.admission().user();
+    Identity user = attempt.admission().user();
     Map<String, String> variables =
         new TreeMap<>(Map.of("PATH", Child.PATH, "HOME", user.home(), "USER", user.name()));
-    if (container.role() == Role.CLAIM) {
+    if (attempt.role() == Role.CLAIM) {
       variables.putAll(inheritedByClaim());
     }
     variables.putAll(spec.env());
-    variables.put("BERTH_CONTAINER_ID", container.id());
-    variables.putAll(container.allEdits().env());
+    variables.put("BERTH_CONTAINER_ID", attempt.id());
+    variables.put("BERTH_JOB_ID", attempt.jobId());
+    variables.put("BERTH_ATTEMPT", Integer.toString(attempt.number()));
+    variables.putAll(attempt.allEdits().env());
     return variables;
   }
 
   private Map<String, String> inheritedByClaim() {
     Map<String, String> variables = new TreeMap<>(host.allEdits().env());
     variables.keySet().removeAll(host.spec().secrets().keySet());
-    if (host.admission().user().uid() != container.admission().user().uid()) {
+    if (host.admission().user().uid() != attempt.admission().user().uid()) {
       variables.keySet().removeAll(List.of("HOME", "USER"));
     }
     variables.put("BERTH_POOL_MEMBER", host.id());

@@ -1,11 +1,11 @@
 package dev.berth.process;
 
 import static java.util.Comparator.comparingInt;
-import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.StepKey;
 import dev.berth.linux.Proc;
 import java.util.Arrays;
 import java.util.Collection;
@@ -18,8 +18,8 @@ import java.util.concurrent.ThreadLocalRandom;
  * otherwise be pid 2, and write the same {@code /tmp/work.$$}.
  */
 final class PidRanges {
-  /** The note that says where a job's pids start, in parts of all that its namespace has. */
-  private static final String START = "pid-range";
+  /** Where a job's pids start, in parts of all that its namespace has. */
+  private static final StepKey<Integer> START = new StepKey<>("pid-range", Integer.class);
 
   private static final int PARTS = 1 << 16;
   private static final int CANDIDATES = 8;
@@ -32,24 +32,24 @@ final class PidRanges {
       "read -r _; for pid; do echo $pid 2>/dev/null >/proc/sys/kernel/ns_last_pid && break; done; exit 0";
 
   private final Ledger ledger;
-  private final Collection<Container> placed;
+  private final Collection<Attempt> placed;
   private final long pidMax = Proc.kernelSetting("pid_max");
 
   PidRanges(Ledger ledger) {
     this.ledger = ledger;
-    placed = ledger.view(container -> container.notes().containsKey(START));
+    placed = ledger.view(attempt -> attempt.has(START));
   }
 
   /**
    * Returns the container with a range, recorded among the edits of {@code step}, if it needs one.
    */
-  Container assign(Container container, String step) {
-    if (container.spec().image() != null && container.spec().volumes().isEmpty()) {
-      return container;
+  Attempt assign(Attempt attempt, String step) {
+    if (attempt.spec().image() != null && attempt.spec().volumes().isEmpty()) {
+      return attempt;
     }
     return ledger.note(
-        container.id(),
-        draft -> {
+        attempt.id(),
+        now -> {
           int start = farFromOthers();
           List<String> command =
               List.of(
@@ -61,18 +61,14 @@ final class PidRanges {
                   Long.toString(pidMax * start / PARTS));
           Edits.RuntimeHook hook =
               new Edits.RuntimeHook("createContainer", "/bin/sh", command, List.of());
-          draft.notes.put(START, Integer.toString(start));
-          draft.edits.put(
-              step, new Edits(List.of(), List.of(), Map.of(), List.of(hook), List.of()));
+          return now.with(START, start)
+              .withEdits(step, new Edits(List.of(), List.of(), Map.of(), List.of(hook), List.of()));
         });
   }
 
   /** Random, so that a job does not find the files of the one before it either. */
   private int farFromOthers() {
-    int[] taken =
-        placed.stream()
-            .mapToInt(other -> Integer.parseInt(requireNonNull(other.notes().get(START))))
-            .toArray();
+    int[] taken = placed.stream().mapToInt(other -> other.get(START).orElseThrow()).toArray();
     return ThreadLocalRandom.current()
         .ints(CANDIDATES, PARTS / 64, PARTS)
         .boxed()

@@ -1,10 +1,9 @@
 package dev.berth.process;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
+import dev.berth.ledger.StepKey;
 import dev.berth.linux.Poll;
 import dev.berth.linux.Proc;
 import dev.berth.model.Json;
@@ -20,7 +19,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** Starts the command, after every other step; and collects its exit status, before them. */
 public final class ProcessStep implements Step {
   public static final String NAME = "process";
-  static final String EXIT_COLLECTED = NAME;
+  static final StepKey<Boolean> EXIT_COLLECTED = new StepKey<>("exit-collected", Boolean.class);
 
   /** A program on a slow mount may take longer to load, and then counts as running meanwhile. */
   private static final Duration LOADING = Duration.ofSeconds(2);
@@ -70,16 +68,15 @@ public final class ProcessStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    String id = container.id();
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    String id = attempt.id();
     ProcessTree tree = trees.of(id);
-    boolean again = container.startedAt() != null;
-    Container started =
-        again ? container : ledger.grant(id, draft -> draft.startedAt = Instant.now());
+    boolean again = attempt.startedAt() != null;
+    Attempt started = again ? attempt : ledger.lifecycle().startCommand(id);
     Path rescueCopy = sandboxes.rescueCopy(id);
     if (rescueCopy.toFile().length() == 0) {
       // Not synced: it only matters to a job that is still running.
-      Files.write(rescueCopy, Json.bytes(started));
+      Files.write(rescueCopy, Json.bytes(ledger.job(attempt.jobId())));
     }
     try {
       supervisor.start(started, tree);
@@ -99,45 +96,40 @@ public final class ProcessStep implements Step {
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    String id = container.id();
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    String id = attempt.id();
     ProcessTree tree = trees.of(id);
     if (!tree.isEmpty(Part.JOB)) {
       tree.kill(Part.JOB);
       throw new IOException(
           "the job still has " + Words.count(tree.threads(Part.JOB).size(), "thread"));
     }
-    if (container.startedAt() == null || container.notes().containsKey(EXIT_COLLECTED)) {
+    if (attempt.startedAt() == null || attempt.has(EXIT_COLLECTED)) {
       return;
     }
     Poll.until(
         SUPERVISOR_DEADLINE,
-        () -> supervisor.exitCode(container).isPresent() || tree.isEmpty(Part.SUPERVISOR));
-    Integer exitCode = supervisor.exitCode(container).orElse(null);
+        () -> supervisor.exitCode(attempt).isPresent() || tree.isEmpty(Part.SUPERVISOR));
+    Integer exitCode = supervisor.exitCode(attempt).orElse(null);
     StartFailure startFailure = LogReader.startFailure(sandboxes.logs(id)).orElse(null);
-    ledger.note(
-        id,
-        draft -> {
-          draft.outcome =
-              outcome(
-                  requireNonNullElse(draft.outcome, Reason.EXITED.outcome()),
-                  exitCode,
-                  startFailure);
-          draft.notes.put(EXIT_COLLECTED, "exit status collected");
+    ledger.atomically(
+        () -> {
+          ledger.lifecycle().reviseOutcome(id, fenced -> outcome(fenced, exitCode, startFailure));
+          return ledger.note(id, now -> now.with(EXIT_COLLECTED, true));
         });
   }
 
   @Override
-  public boolean holds(Container container) throws IOException {
-    return !trees.of(container.id()).isEmpty(Part.JOB);
+  public boolean holds(Attempt attempt) throws IOException {
+    return !trees.of(attempt.id()).isEmpty(Part.JOB);
   }
 
-  private boolean noteCommandPid(Container container, ProcessTree tree) throws IOException {
+  private boolean noteCommandPid(Attempt attempt, ProcessTree tree) throws IOException {
     Set<Integer> pids = tree.jobProcesses();
     for (int pid : pids.size() < 2 ? Set.<Integer>of() : pids) {
-      if (String.valueOf(container.initPid()).equals(Proc.fields(pid, "status").get("PPid"))
+      if (String.valueOf(attempt.initPid()).equals(Proc.fields(pid, "status").get("PPid"))
           && hasLeftToolbox(pid)) {
-        ledger.note(container.id(), draft -> draft.commandPid = pid);
+        ledger.note(attempt.id(), now -> now.withCommandPid(pid));
         return true;
       }
     }

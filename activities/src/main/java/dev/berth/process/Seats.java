@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import com.sun.jna.LastErrorException;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
 import dev.berth.linux.Descriptor;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Libc;
@@ -59,7 +59,7 @@ public final class Seats {
   }
 
   /** Makes a member's next seat, for its own user. Returns the pid of its first process. */
-  public int prepare(Container member, ProcessTree seat) throws IOException, InterruptedException {
+  public int prepare(Attempt member, ProcessTree seat) throws IOException, InterruptedException {
     return build(
         member, member, sandboxes.of(member.id()).resolve("seat-bundle"), earlyLogs(member), seat);
   }
@@ -68,9 +68,9 @@ public final class Seats {
    * Gives a claim the prepared seat if that suits it, and else a new one. Returns as {@link
    * #prepare}.
    */
-  public int take(Container claim, Container member, ProcessTree seat)
+  public int take(Attempt claim, Attempt member, ProcessTree seat)
       throws IOException, InterruptedException {
-    Integer prepared = requireNonNull(member.warmth()).seatPid();
+    Integer prepared = requireNonNull(member.memberState()).seatPid();
     Path logs = sandboxes.logs(claim.id());
     if (prepared == null
         || claim.spec().readsInput()
@@ -87,7 +87,7 @@ public final class Seats {
   }
 
   /** Once a claim's supervisor has ended: its logs become its own, and its variables are erased. */
-  public void leave(Container claim) throws IOException {
+  public void leave(Attempt claim) throws IOException {
     Path logs = sandboxes.logs(claim.id());
     if (Files.isSymbolicLink(logs)) {
       Path early = Files.readSymbolicLink(logs);
@@ -101,7 +101,7 @@ public final class Seats {
     Directories.delete(sandboxes.of(claim.id()));
   }
 
-  void start(Container claim, Container member, ProcessTree seat)
+  void start(Attempt claim, Attempt member, ProcessTree seat)
       throws IOException, InterruptedException {
     Path go = sandboxes.seat(member.id()).resolve(GO);
     if (!Files.exists(go)) {
@@ -112,14 +112,14 @@ public final class Seats {
     Files.setAttribute(order, "unix:mode", 0b100_000_000);
     Files.setAttribute(order, "unix:uid", claim.admission().user().uid());
     Files.move(order, go.resolveSibling(ORDER), StandardCopyOption.ATOMIC_MOVE);
-    Poll.until(SITTING_DOWN, () -> knock(go) || seat.isEmpty(ProcessTree.Part.JOB));
+    Poll.until(SITTING_DOWN, () -> signalStart(go) || seat.isEmpty(ProcessTree.Part.JOB));
     if (Files.exists(go)) {
       throw new IOException("the claim's seat in " + member.id() + " does not answer");
     }
   }
 
   /** Opening the pipe is the word to go. It is then deleted, to show that the word was given. */
-  private static boolean knock(Path go) throws IOException {
+  private static boolean signalStart(Path go) throws IOException {
     Optional<Descriptor> opened = Descriptor.toPipe(go);
     if (opened.isPresent()) {
       opened.get().close();
@@ -128,7 +128,7 @@ public final class Seats {
     return opened.isPresent();
   }
 
-  private int build(Container sitter, Container member, Path bundle, Path logs, ProcessTree seat)
+  private int build(Attempt sitter, Attempt member, Path bundle, Path logs, ProcessTree seat)
       throws IOException, InterruptedException {
     if (!seat.killJobAndSupervisor(SITTING_DOWN)) {
       throw new IOException("an earlier seat in " + member.id() + " does not die");
@@ -160,7 +160,7 @@ public final class Seats {
             new LogFiles(logs),
             // It is not known yet whether the claim will have a reader attached.
             true,
-            exits.ofSeat(member.id(), requireNonNull(member.warmth()).seat()),
+            exits.ofSeat(member.id(), requireNonNull(member.memberState()).seat()),
             runtime.command(),
             List.of("--exec", "--exec-process-spec=" + description)),
         seat,
@@ -171,7 +171,7 @@ public final class Seats {
    * A shell cannot export every name, and values in a command line would show to all users. So each
    * variable travels in a numbered one, and env puts them in place.
    */
-  private String script(Container claim, Container member) {
+  private String script(Attempt claim, Attempt member) {
     Spec spec = claim.spec();
     StringBuilder script =
         new StringBuilder("export D=" + quoted(requireNonNullElse(spec.workdir(), "/")));
@@ -196,7 +196,7 @@ public final class Seats {
     return "'" + text.replace("'", "'\\''") + "'";
   }
 
-  private Path earlyLogs(Container member) {
+  private Path earlyLogs(Attempt member) {
     return sandboxes.logs(member.id()).resolve("seat");
   }
 }

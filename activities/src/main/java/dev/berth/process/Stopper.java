@@ -1,11 +1,12 @@
 package dev.berth.process;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Fence;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Moment;
 import dev.berth.linux.Poll;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -18,7 +19,6 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -53,41 +53,29 @@ public final class Stopper {
         });
   }
 
-  /** Marks a container without waiting for any step. The first reason and earliest deadline win. */
-  public Container fence(String id, @Nullable Span grace, Outcome why) throws IOException {
-    Container seen = ledger.get(id);
-    boolean endedUnaided =
-        seen.fence() == null
-            && seen.startedAt() != null
-            && (why.reason() == Reason.STOPPED || why.reason() == Reason.TIMED_OUT)
-            && trees.of(id).isEmpty(Part.JOB);
-    return ledger.record(
-        id,
-        draft -> {
-          Instant now = Instant.now();
-          Duration period =
-              draft.startedAt == null
-                  ? Duration.ZERO
-                  : requireNonNullElse(grace, seen.spec().graceOrDefault()).duration();
-          if (draft.fence == null) {
-            draft.fence = Fence.raised(now, period);
-            draft.outcome = endedUnaided ? Reason.EXITED.outcome() : why;
-            draft.queueTurn = null;
-          } else if (grace != null) {
-            draft.fence = draft.fence.endingGraceBy(now.plus(period));
-          }
-        });
+  /** Ends one attempt, without waiting for any step. The job may get another. */
+  public Attempt fence(String id, @Nullable Span grace, Outcome why) throws IOException {
+    return ledger.lifecycle().fence(id, grace, unlessEnded(ledger.get(id), why));
+  }
+
+  /** Ends a job for good, whether it runs or waits. */
+  public Job stop(String id, @Nullable Span grace, Outcome why, String who) throws IOException {
+    Optional<Attempt> attempt = ledger.job(id).active();
+    return ledger
+        .lifecycle()
+        .stop(id, grace, attempt.isPresent() ? unlessEnded(attempt.get(), why) : why, who);
   }
 
   /** Takes the next action that is due against a fenced job, and waits a moment for its effect. */
-  public KillProgress press(String id, Duration patience) throws IOException, InterruptedException {
+  public KillProgress sendDueSignal(String id, Duration patience)
+      throws IOException, InterruptedException {
     ProcessTree tree = trees.of(id);
     Fence fence = fenceOf(id);
-    boolean inGrace = Instant.now().isBefore(fence.graceEndsAt());
+    boolean inGrace = ledger.now().isBefore(fence.graceEndsAt());
     boolean empty = tree.isEmpty(Part.JOB);
     if (!empty && !inGrace) {
       tree.kill(Part.JOB);
-      ledger.record(id, draft -> draft.changeFence(old -> old.afterKill(Instant.now())));
+      ledger.lifecycle().killed(id, true);
       if (fence.killedAt() != null) {
         killRetries.increment();
       }
@@ -103,27 +91,42 @@ public final class Stopper {
       }
     }
     if (empty) {
-      ledger.note(id, draft -> draft.changeFence(old -> old.afterKill(Instant.now())));
+      ledger.lifecycle().killed(id, false);
       return new KillProgress(true, false, 0);
     }
-    Instant next = inGrace ? fence.graceEndsAt() : killDeadline(fenceOf(id)).orElseThrow();
-    long left = Duration.between(Instant.now(), next).toMillis() + 1;
+    Moment next = inGrace ? fence.graceEndsAt() : killDeadline(fenceOf(id)).orElseThrow();
+    long left = next.since(ledger.now()).toMillis() + 1;
     return new KillProgress(false, inGrace, Math.max(inGrace ? 1 : 0, left));
   }
 
-  /** The kill timeout counts from the first SIGKILL that was really sent. */
-  public boolean isOverdue(Container container) {
-    return isOverdueBy(container, Duration.ZERO);
+  public boolean isPastGrace(Attempt attempt) {
+    Fence fence = attempt.fence();
+    return fence != null && !ledger.now().isBefore(fence.graceEndsAt());
   }
 
-  public boolean isOverdueBy(Container container, Duration margin) {
-    return container.fence() != null
-        && killDeadline(container.fence())
-            .filter(deadline -> !Instant.now().isBefore(deadline.plus(margin)))
+  /** The kill timeout counts from the first SIGKILL that was really sent. */
+  public boolean isOverdue(Attempt attempt) {
+    return isOverdueBy(attempt, Duration.ZERO);
+  }
+
+  public boolean isOverdueBy(Attempt attempt, Duration margin) {
+    return attempt.fence() != null
+        && killDeadline(attempt.fence())
+            .filter(deadline -> !ledger.now().isBefore(deadline.plus(margin)))
             .isPresent();
   }
 
-  private Optional<Instant> killDeadline(Fence fence) {
+  /** A command that has ended unaided, and that no one has noticed yet, was not stopped. */
+  private Outcome unlessEnded(Attempt attempt, Outcome why) throws IOException {
+    boolean ended =
+        attempt.fence() == null
+            && attempt.startedAt() != null
+            && (why.reason() == Reason.STOPPED || why.reason() == Reason.TIMED_OUT)
+            && trees.of(attempt.id()).isEmpty(Part.JOB);
+    return ended ? Reason.EXITED.outcome() : why;
+  }
+
+  private Optional<Moment> killDeadline(Fence fence) {
     return Optional.ofNullable(fence.killedAt()).map(killedAt -> killedAt.plus(killTimeout));
   }
 

@@ -1,6 +1,6 @@
 package dev.berth.process;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Members;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Child;
@@ -54,8 +54,8 @@ public final class Supervisor {
     return exits;
   }
 
-  Optional<Integer> exitCode(Container container) throws IOException {
-    return exits.read(container, sandboxes.logs(container.id()));
+  Optional<Integer> exitCode(Attempt attempt) throws IOException {
+    return exits.read(attempt, sandboxes.logs(attempt.id()));
   }
 
   boolean wasTried(String id) {
@@ -63,22 +63,23 @@ public final class Supervisor {
   }
 
   /** Builds the container, whose process 1 then waits for {@link #start}. Returns its pid. */
-  int create(Container container, ProcessTree tree) throws IOException, InterruptedException {
-    Path bundle = sandboxes.of(container.id());
+  int create(Attempt attempt, boolean attached, ProcessTree tree)
+      throws IOException, InterruptedException {
+    Path bundle = sandboxes.of(attempt.id());
     Path rootfs = Files.createDirectories(bundle.resolve("rootfs"));
     Files.write(
         bundle.resolve("config.json"),
-        new OciConfig(container, toolbox).json(rootfs, sandboxes.state(), tree.jobView()));
-    Crun runtime = runtimeOf(container);
+        new OciConfig(attempt, toolbox).json(rootfs, sandboxes.state(), tree.jobView()));
+    Crun runtime = runtimeOf(attempt);
     List<String> command =
         Stream.concat(Crun.hidingUnusedControllers().stream(), runtime.command().stream()).toList();
     return conmon.start(
         new Conmon.Charge(
-            container.spec(),
+            attempt.spec(),
             bundle,
-            new LogFiles(sandboxes.logs(container.id())),
-            LogKeeper.isAttached(container),
-            exits.of(container.id()),
+            new LogFiles(sandboxes.logs(attempt.id())),
+            attached,
+            exits.of(attempt.id()),
             command,
             List.of()),
         tree,
@@ -106,13 +107,13 @@ public final class Supervisor {
     }
   }
 
-  void start(Container container, ProcessTree tree) throws IOException, InterruptedException {
-    if (container.role() == Role.CLAIM) {
-      seats.start(container, members.hostOf(container), tree);
+  void start(Attempt attempt, ProcessTree tree) throws IOException, InterruptedException {
+    if (attempt.role() == Role.CLAIM) {
+      seats.start(attempt, members.hostOf(attempt), tree);
       return;
     }
-    Crun runtime = runtimeOf(container);
-    if (container.allEdits().hooks().stream().noneMatch(hook -> hook.stage().equals("poststart"))
+    Crun runtime = runtimeOf(attempt);
+    if (attempt.allEdits().hooks().stream().noneMatch(hook -> hook.stage().equals("poststart"))
         && runtime.release()) {
       return;
     }
@@ -123,9 +124,9 @@ public final class Supervisor {
   }
 
   /** Starts a further process in a running container. */
-  public Exec exec(Container container, Spec spec, ProcessTree tree) throws IOException {
-    Container host = members.hostOf(container);
-    OciProcess process = new OciProcess(container, host);
+  public Exec exec(Attempt attempt, Spec spec, ProcessTree tree) throws IOException {
+    Attempt host = members.hostOf(attempt);
+    OciProcess process = new OciProcess(attempt, host);
     return exec(
         host,
         process.describe(
@@ -140,8 +141,8 @@ public final class Supervisor {
   /**
    * Starts to delete files, from inside a claim's member and with no more than the claim's rights.
    */
-  public Exec remove(Container claim, List<String> paths, ProcessTree tree) throws IOException {
-    Container member = members.hostOf(claim);
+  public Exec remove(Attempt claim, List<String> paths, ProcessTree tree) throws IOException {
+    Attempt member = members.hostOf(claim);
     return exec(
         member,
         new OciProcess(claim, member)
@@ -151,10 +152,7 @@ public final class Supervisor {
   }
 
   private Exec exec(
-      Container host,
-      Map<String, Object> process,
-      ProcessTree tree,
-      Spec.@Nullable Terminal terminal)
+      Attempt host, Map<String, Object> process, ProcessTree tree, Spec.@Nullable Terminal terminal)
       throws IOException {
     Path description =
         Files.write(
@@ -166,7 +164,7 @@ public final class Supervisor {
         terminal);
   }
 
-  private Crun runtimeOf(Container container) {
-    return new Crun(crun, sandboxes.of(container.id()));
+  private Crun runtimeOf(Attempt attempt) {
+    return new Crun(crun, sandboxes.of(attempt.id()));
   }
 }

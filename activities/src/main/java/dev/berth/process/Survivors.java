@@ -1,7 +1,5 @@
 package dev.berth.process;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.berth.linux.Mount;
 import dev.berth.linux.Proc;
 import dev.berth.linux.Threads;
@@ -9,7 +7,6 @@ import dev.berth.model.Survivor;
 import dev.berth.step.ProcessTree;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -44,7 +42,7 @@ public final class Survivors {
     if (threads.isEmpty()) {
       threads.addAll(tree.threads(ProcessTree.Part.SUPERVISOR));
     }
-    Instant deadline = Instant.now().plus(PATIENCE);
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
     List<Survivor> survivors = new ArrayList<>();
     for (int thread : threads.subList(0, Math.min(threads.size(), MOST_DESCRIBED))) {
       Map<String, String> status = Proc.fields(thread, "status");
@@ -73,13 +71,12 @@ public final class Survivors {
   }
 
   /** Reading a stack takes a lock that a thread stuck in exec holds, so another thread does it. */
-  private Depths depths(int thread, Instant deadline) throws InterruptedException {
+  private Depths depths(int thread, long deadline) throws InterruptedException {
     CompletableFuture<Depths> read =
         reading.computeIfAbsent(
             thread, unused -> CompletableFuture.supplyAsync(() -> read(thread), readers));
     try {
-      return read.get(
-          Math.max(0, Duration.between(Instant.now(), deadline).toMillis()), MILLISECONDS);
+      return read.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException | ExecutionException e) {
       return new Depths(List.of(), null);
     } finally {

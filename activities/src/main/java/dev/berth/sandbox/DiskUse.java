@@ -1,5 +1,6 @@
 package dev.berth.sandbox;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.linux.Disk;
@@ -8,6 +9,8 @@ import dev.berth.linux.Mount;
 import dev.berth.linux.Proc;
 import java.io.File;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,10 +24,10 @@ import org.jspecify.annotations.Nullable;
  * Measures what one job takes of the node's disk: its scratch space, its image layer and its log.
  */
 public final class DiskUse {
-  private static final int AT_FDCWD = -100;
-  private static final int AT_SYMLINK_NOFOLLOW = 0x100;
+
   private static final int AT_STATX_DONT_SYNC = 0x4000;
   private static final int STATX_BLOCKS = 0x400;
+  private static final int BLOCKS_OFFSET = 48;
 
   private final long mostFiles;
   private long bytes;
@@ -57,7 +60,7 @@ public final class DiskUse {
 
           @Override
           public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-            add(file, AT_SYMLINK_NOFOLLOW, attributes.size());
+            add(file, Libc.AT_SYMLINK_NOFOLLOW, attributes.size());
             return files < mostFiles ? FileVisitResult.CONTINUE : FileVisitResult.TERMINATE;
           }
 
@@ -104,11 +107,16 @@ public final class DiskUse {
 
   /** By its blocks, since a sparse file takes less than its size. */
   private void add(Path file, int flags, long size) {
-    long[] status = new long[32];
+    ByteBuffer status = ByteBuffer.allocate(256).order(ByteOrder.nativeOrder());
     boolean known =
-        Libc.statx(AT_FDCWD, file.toString(), flags | AT_STATX_DONT_SYNC, STATX_BLOCKS, status)
+        Libc.statx(
+                Libc.AT_FDCWD,
+                (file + "\0").getBytes(UTF_8),
+                flags | AT_STATX_DONT_SYNC,
+                STATX_BLOCKS,
+                status.array())
             == 0;
-    bytes += known ? status[6] * 512 : size;
+    bytes += known ? status.getLong(BLOCKS_OFFSET) * 512 : size;
     files++;
   }
 }

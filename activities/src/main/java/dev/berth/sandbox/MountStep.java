@@ -4,7 +4,7 @@ import static dev.berth.model.Words.quote;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.linux.Child;
 import dev.berth.linux.Mount;
 import dev.berth.model.Spec;
@@ -46,15 +46,14 @@ public final class MountStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    ProcessTree tree = trees.of(container.id());
-    int pid = requireNonNull(container.initPid());
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    ProcessTree tree = trees.of(attempt.id());
+    int pid = requireNonNull(attempt.initPid());
     if (!tree.jobProcesses().contains(pid)) {
       throw new IOException("the container ended before its volumes were mounted");
     }
-    List<Spec.Volume> volumes = container.spec().volumes();
-    List<String> identities =
-        requireNonNull(container.notes().get(VolumeStep.NAME)).lines().toList();
+    List<Spec.Volume> volumes = attempt.spec().volumes();
+    List<String> identities = attempt.get(VolumeStep.SOURCES).orElseThrow().identities();
     List<Mount> mounts = Mount.seenBy(pid);
     List<Integer> outermostFirst =
         IntStream.range(0, volumes.size())
@@ -63,7 +62,7 @@ public final class MountStep implements TracelessStep {
             .toList();
     for (int i : outermostFirst) {
       Path staging =
-          Path.of(requireNonNull(container.edits().get(VolumeStep.NAME)).binds().get(i).target());
+          Path.of(requireNonNull(attempt.edits().get(VolumeStep.NAME)).binds().get(i).target());
       List<Mount> staged = mounts.stream().filter(mount -> mount.isAtOrUnder(staging)).toList();
       // None is staged if an earlier attempt moved it.
       if (!staged.isEmpty()) {

@@ -4,7 +4,7 @@ import static dev.berth.model.Words.quote;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
@@ -52,21 +52,21 @@ public final class SandboxStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    String id = container.id();
-    Path temporary = Sandboxes.createFor(container.admission().user(), sandboxes.temporary(id));
-    Path limits = LimitsFile.write(sandboxes.of(id), container.spec());
+  public void apply(Attempt attempt) throws IOException {
+    String id = attempt.id();
+    Path temporary = Sandboxes.createFor(attempt.admission().user(), sandboxes.temporary(id));
+    Path limits = LimitsFile.write(sandboxes.of(id), attempt.spec());
     Path inside = Sandboxes.TEMPORARY_INSIDE;
     List<Edits.Bind> binds =
         new ArrayList<>(
             List.of(
                 Edits.Bind.recursive(temporary, inside),
                 Edits.Bind.readOnly(limits, requireNonNull(LimitsFile.INSIDE.getParent()))));
-    if (container.role() == Role.MEMBER) {
+    if (attempt.role() == Role.MEMBER) {
       binds.add(
           Edits.Bind.readOnly(Files.createDirectories(sandboxes.seat(id)), Sandboxes.SEAT_INSIDE));
     }
-    if (container.isShared()) {
+    if (attempt.isShared()) {
       Files.setAttribute(temporary, "unix:mode", 0b1_111_111_111);
     }
     Edits edits =
@@ -75,20 +75,20 @@ public final class SandboxStep implements Step {
             List.of(),
             Map.of(
                 "TMPDIR",
-                container.spec().env().getOrDefault("TMPDIR", inside.toString()),
+                attempt.spec().env().getOrDefault("TMPDIR", inside.toString()),
                 LimitsFile.VARIABLE,
                 LimitsFile.INSIDE.toString()));
-    ledger.note(container.id(), draft -> draft.edits.put(name(), edits));
+    ledger.note(attempt.id(), now -> now.withEdits(name(), edits));
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    remove(container.id());
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    remove(attempt.id());
   }
 
   @Override
-  public boolean holds(Container container) {
-    return Files.exists(sandboxes.of(container.id()), NOFOLLOW_LINKS);
+  public boolean holds(Attempt attempt) {
+    return Files.exists(sandboxes.of(attempt.id()), NOFOLLOW_LINKS);
   }
 
   @Override

@@ -3,8 +3,10 @@ package dev.berth.sandbox;
 import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Admission;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.model.Size;
@@ -59,11 +61,21 @@ public final class SecretStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    String user = container.admission().user().name();
+  public void check(Job job) throws IOException {
+    variablesOf(job.admission());
+  }
+
+  @Override
+  public void apply(Attempt attempt) throws IOException {
+    Edits edits = new Edits(List.of(), List.of(), variablesOf(attempt.admission()));
+    ledger.note(attempt.id(), now -> now.withEdits(name(), edits));
+  }
+
+  private Map<String, String> variablesOf(Admission job) throws IOException {
+    String user = job.user().name();
     Map<String, String> variables = new TreeMap<>();
     long sum = 0;
-    for (Map.Entry<String, String> secret : container.spec().secrets().entrySet()) {
+    for (Map.Entry<String, String> secret : job.spec().secrets().entrySet()) {
       String value = read(user, secret.getValue());
       sum += value.getBytes(UTF_8).length;
       if (sum > LARGEST_SUM.bytes()) {
@@ -71,8 +83,7 @@ public final class SecretStep implements TracelessStep {
       }
       variables.put(secret.getKey(), value);
     }
-    Edits edits = new Edits(List.of(), List.of(), variables);
-    ledger.note(container.id(), draft -> draft.edits.put(name(), edits));
+    return variables;
   }
 
   private String read(String user, String secret) throws IOException {

@@ -1,11 +1,11 @@
 package dev.berth.sandbox;
 
 import static dev.berth.model.Words.quote;
-import static java.util.stream.Collectors.joining;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.StepKey;
 import dev.berth.linux.Directories;
 import dev.berth.model.Spec;
 import dev.berth.step.ProcessTrees;
@@ -27,6 +27,11 @@ import java.util.stream.IntStream;
  */
 public final class VolumeStep implements TracelessStep {
   static final String NAME = "volumes";
+
+  static final StepKey<Sources> SOURCES = new StepKey<>(NAME, Sources.class);
+
+  /** Which file each volume's source was when it was checked. */
+  public record Sources(List<String> identities) {}
 
   private final Sandboxes sandboxes;
   private final ProcessTrees trees;
@@ -61,10 +66,9 @@ public final class VolumeStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    Spec spec = container.spec();
-    PathProbe probe =
-        new PathProbe(trees.of(container.id()), container.admission().user().become());
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    Spec spec = attempt.spec();
+    PathProbe probe = new PathProbe(trees.of(attempt.id()), attempt.admission().user().become());
     if (spec.image() == null && spec.workdir() != null && !spec.isInVolume(spec.workdir())) {
       Optional<String> problem = probe.tryEntering(spec.workdir());
       if (problem.isPresent()) {
@@ -77,28 +81,23 @@ public final class VolumeStep implements TracelessStep {
     // Unguessable, or a link in an image could lead root's mkdir into a volume.
     Path staging = Sandboxes.INSIDE.resolve(UUID.randomUUID().toString());
     for (int i = 0; i < sources.size(); i++) {
-      Path source = checkSource(container, spec.volumes().get(i), sources.get(i));
+      Path source = checkSource(attempt, spec.volumes().get(i), sources.get(i));
       // A mount that appears later under a read-only volume would be writable.
       String propagation = spec.volumes().get(i).readOnly() ? "rprivate" : "rslave";
       binds.add(
           new Edits.Bind(source.toString(), staging + "/" + i, List.of("rbind", propagation)));
     }
-    Path standIns = sandboxes.of(container.id()).resolve("stand-ins");
+    Path standIns = sandboxes.of(attempt.id()).resolve("stand-ins");
     Directories.delete(standIns);
     binds.addAll(
         spec.image() == null
             ? pointsOnHost(spec, standIns, probe, sources)
             : pointsInImage(spec, standIns, sources));
-    String identities = sources.stream().map(PathProbe.Found::identity).collect(joining("\n"));
-    ledger.note(
-        container.id(),
-        draft -> {
-          draft.edits.put(NAME, Edits.of(binds));
-          draft.notes.put(NAME, identities);
-        });
+    Sources checked = new Sources(sources.stream().map(PathProbe.Found::identity).toList());
+    ledger.note(attempt.id(), now -> now.withEdits(NAME, Edits.of(binds)).with(SOURCES, checked));
   }
 
-  private Path checkSource(Container container, Spec.Volume volume, PathProbe.Found found)
+  private Path checkSource(Attempt attempt, Spec.Volume volume, PathProbe.Found found)
       throws IOException {
     String subject = "volume " + quote(volume.source());
     if (found.isMissing()) {
@@ -108,7 +107,7 @@ public final class VolumeStep implements TracelessStep {
     if (real.startsWith(sandboxes.state())) {
       throw new IOException(subject + " is Berth's own state");
     }
-    if (container.admission().underPolicy()
+    if (attempt.admission().underPolicy()
         && allowedUnderPolicy.stream().noneMatch(real::startsWith)) {
       throw new IOException(subject + " leads outside the node's remote-volumes");
     }

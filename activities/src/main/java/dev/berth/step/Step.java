@@ -1,6 +1,7 @@
 package dev.berth.step;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Role;
 import dev.berth.model.Spec;
 import java.io.IOException;
@@ -36,15 +37,18 @@ public interface Step {
     return true;
   }
 
-  void apply(Container container) throws IOException, InterruptedException;
+  /** Throws if the apply is bound to fail, so that a job does not wait in the queue for that. */
+  default void check(Job job) throws IOException {}
 
-  void undo(Container container) throws IOException, InterruptedException;
+  void apply(Attempt attempt) throws IOException, InterruptedException;
+
+  void undo(Attempt attempt) throws IOException, InterruptedException;
 
   /** Called at start-up for each live container, to end what the last worker left running. */
-  default void recover(Container container) throws IOException, InterruptedException {}
+  default void recover(Attempt attempt) throws IOException, InterruptedException {}
 
   /** Whether anything of this step is on the machine for a container. */
-  boolean holds(Container container) throws IOException;
+  boolean holds(Attempt attempt) throws IOException;
 
   /** What this step holds on the machine for no live container. */
   default List<Leftover> leftovers(Predicate<String> isLive) throws IOException {

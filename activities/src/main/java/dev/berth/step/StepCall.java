@@ -2,14 +2,13 @@ package dev.berth.step;
 
 import dev.berth.model.StepStatus;
 import dev.berth.workflow.NodeActivities.StepResult;
-import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One call to a step, from its start until its thread returns, which may be never. */
 final class StepCall {
   final StepStatus.Phase phase;
-  final Instant began = Instant.now();
+  final long began = System.nanoTime();
 
   /** Complete at the deadline at the latest. */
   final CompletableFuture<StepResult> result = new CompletableFuture<>();

@@ -4,8 +4,9 @@ import static dev.berth.model.Words.quote;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Moment;
 import dev.berth.linux.Poll;
 import dev.berth.linux.Threads;
 import dev.berth.model.BerthException;
@@ -19,7 +20,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,21 +62,19 @@ public final class StepRunner {
     this.steps = steps;
     this.metrics = metrics;
     deadlines.setRemoveOnCancelPolicy(true);
-    ledger.onChange(
-        (before, after) -> {
-          // Starting the command is past the point of no return; the kill deals with it.
-          if (before.fence() == null && after.fence() != null && after.startedAt() == null) {
-            callsOf(after.id()).values().forEach(StepCall::interrupt);
-          }
-        });
+  }
+
+  /** For an attempt that has just been fenced. */
+  public void interrupt(String id) {
+    callsOf(id).values().forEach(StepCall::interrupt);
   }
 
   /** Starts a call or joins the one in flight, and waits a while for its result. */
   public StepResult run(String id, String step, Phase phase, Duration patience)
       throws IOException, InterruptedException {
     if (phase == Phase.UNDO) {
-      Instant fenced = requireNonNull(ledger.get(id).fence(), "an undo needs the fence").at();
-      Poll.until(Duration.between(Instant.now(), fenced.plus(APPLY_LINGER)), () -> !isApplying(id));
+      Moment fenced = requireNonNull(ledger.get(id).fence(), "an undo needs the fence").at();
+      Poll.until(APPLY_LINGER.minus(ledger.now().since(fenced)), () -> !isApplying(id));
       return call(id, step, phase, patience);
     }
     // History can be ahead of the ledger: a worker that is killed loses what it had only noted.
@@ -121,21 +119,23 @@ public final class StepRunner {
     return ledger.atomically(() -> calls.containsKey(id));
   }
 
-  public boolean isCallingSince(String id, Instant instant) {
+  public boolean hasCalledFor(String id, Duration period) {
     return ledger.atomically(
-        () -> callsOf(id).values().stream().anyMatch(call -> call.began.isBefore(instant)));
+        () ->
+            callsOf(id).values().stream()
+                .anyMatch(call -> System.nanoTime() - call.began > period.toNanos()));
   }
 
   /** Whether every step is undone. The machine has the last word: one that holds is reopened. */
   public boolean isAllUndone(String id) throws IOException {
     boolean idle = !isCalling(id);
-    Container container = ledger.get(id);
+    Attempt attempt = ledger.get(id);
     boolean undone = idle;
-    for (StepStatus status : container.steps()) {
+    for (StepStatus status : attempt.steps()) {
       Optional<Step> step = steps.find(status.name());
       if (!status.undone()) {
         undone = false;
-      } else if (idle && step.isPresent() && step.get().holds(container)) {
+      } else if (idle && step.isPresent() && step.get().holds(attempt)) {
         mark(id, status.name(), Progress.RETRYING, "it holds something again");
         undone = false;
       }
@@ -143,11 +143,11 @@ public final class StepRunner {
     return undone;
   }
 
-  private CompletableFuture<StepResult> begin(Container container, String name, Phase phase) {
-    String id = container.id();
-    StepStatus status = container.step(name);
+  private CompletableFuture<StepResult> begin(Attempt attempt, String name, Phase phase) {
+    String id = attempt.id();
+    StepStatus status = attempt.step(name);
     StepCall running = callsOf(id).get(name);
-    if (phase == Phase.APPLY && container.fence() != null) {
+    if (phase == Phase.APPLY && attempt.fence() != null) {
       return CompletableFuture.completedFuture(FENCED);
     } else if (phase == Phase.APPLY ? status.applied() : status.undone()) {
       return CompletableFuture.completedFuture(DONE);
@@ -158,8 +158,7 @@ public final class StepRunner {
           ? running.result
           : CompletableFuture.completedFuture(failed("its apply has not returned"));
     }
-    Container attempting =
-        ledger.note(id, draft -> draft.changeStep(name, step -> step.attempting(phase)));
+    Attempt attempting = ledger.note(id, now -> now.withStep(name, step -> step.attempting(phase)));
     Optional<Step> step = steps.find(name);
     if (step.isEmpty()) {
       String why = "the node no longer has the step " + quote(name);
@@ -173,8 +172,8 @@ public final class StepRunner {
     return call.result;
   }
 
-  private void execute(StepCall call, Step step, Container container, boolean overtakesAnApply) {
-    String id = container.id();
+  private void execute(StepCall call, Step step, Attempt attempt, boolean overtakesAnApply) {
+    String id = attempt.id();
     Future<?> deadline =
         deadlines.schedule(() -> expire(call, step, id), step.deadline().toMillis(), MILLISECONDS);
     Timer.Sample started = Timer.start(metrics);
@@ -182,7 +181,7 @@ public final class StepRunner {
     Throwable failure = null;
     try {
       call.enter();
-      perform(step, call.phase, container, overtakesAnApply);
+      perform(step, call.phase, attempt, overtakesAnApply);
     } catch (Exception | Error e) {
       failure = e;
     } finally {
@@ -202,13 +201,13 @@ public final class StepRunner {
     MDC.remove("container");
   }
 
-  private void perform(Step step, Phase phase, Container container, boolean overtakesAnApply)
+  private void perform(Step step, Phase phase, Attempt attempt, boolean overtakesAnApply)
       throws IOException, InterruptedException {
     if (phase == Phase.APPLY) {
-      step.apply(container);
+      step.apply(attempt);
       return;
     }
-    step.undo(container);
+    step.undo(attempt);
     if (overtakesAnApply) {
       throw new IOException("it will run again, since a launch step has not returned");
     }
@@ -225,20 +224,17 @@ public final class StepRunner {
   }
 
   private StepResult settle(String id, Step step, Phase phase, @Nullable Throwable failure) {
-    Container container = ledger.get(id);
+    Attempt attempt = ledger.get(id);
     String name = step.name();
     if (failure == null) {
       mark(id, name, Progress.DONE, null);
       return DONE;
-    } else if (phase == Phase.APPLY && container.fence() != null) {
+    } else if (phase == Phase.APPLY && attempt.fence() != null) {
       mark(id, name, Progress.PENDING, null);
       return FENCED;
-    } else if (failure instanceof MustWaitException) {
-      mark(id, name, Progress.PENDING, null);
-      return new StepResult(Verdict.QUEUED, null);
     }
     String why = BerthException.describe(failure);
-    StepStatus status = container.step(name);
+    StepStatus status = attempt.step(name);
     if (!why.equals(status.error())) {
       boolean expected = failure instanceof IOException || failure instanceof BerthException;
       log.warn("{} {} of {}: {}", phase, name, id, why, expected ? null : failure);
@@ -250,7 +246,7 @@ public final class StepRunner {
   }
 
   private void mark(String id, String name, Progress progress, @Nullable String error) {
-    ledger.note(id, draft -> draft.changeStep(name, status -> status.ended(progress, error)));
+    ledger.lifecycle().endStep(id, name, progress, error);
   }
 
   private Map<String, StepCall> callsOf(String id) {

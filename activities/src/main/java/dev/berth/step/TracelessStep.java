@@ -1,14 +1,14 @@
 package dev.berth.step;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 
 /** A step that has nothing of its own to give back: what it makes goes with another step's undo. */
 public interface TracelessStep extends Step {
   @Override
-  default void undo(Container container) {}
+  default void undo(Attempt attempt) {}
 
   @Override
-  default boolean holds(Container container) {
+  default boolean holds(Attempt attempt) {
     return false;
   }
 }

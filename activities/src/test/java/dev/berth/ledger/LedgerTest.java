@@ -1,10 +1,14 @@
 package dev.berth.ledger;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.model.Outcome;
+import dev.berth.model.Outcome.Reason;
+import dev.berth.model.Resources;
+import dev.berth.model.Spec;
 import dev.berth.model.State;
 import java.io.IOException;
 import java.io.InputStream;
@@ -14,11 +18,11 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -33,11 +37,11 @@ final class LedgerTest {
     }
 
     try (Ledger ledger = open()) {
-      Container running = ledger.get("running");
+      Attempt running = ledger.get("running");
       assertThat(running.state()).isEqualTo(State.RUNNING);
       assertThat(running.heldGpus()).hasSize(1);
       assertThat(running.spec().env()).containsEntry("KEY", "value");
-      assertThat(ledger.get("queued").state()).isEqualTo(State.QUEUED);
+      assertThat(ledger.job("queued").state()).isEqualTo(State.QUEUED);
       assertThat(ledger.get("stopping").state()).isEqualTo(State.STOPPING);
       assertThat(ledger.get("gone").outcome())
           .isEqualTo(new Outcome(Outcome.Reason.EXITED, 7, null));
@@ -59,7 +63,7 @@ final class LedgerTest {
 
   @Test
   void newerFormatIsRefusedAndNotTakenForDamage() throws Exception {
-    execute("PRAGMA user_version = 2");
+    execute("PRAGMA user_version = 3");
 
     assertThatThrownBy(this::open)
         .isExactlyInstanceOf(IOException.class)
@@ -75,7 +79,7 @@ final class LedgerTest {
     byte[] logBytes;
     try (Connection database = DriverManager.getConnection("jdbc:sqlite:" + file);
         Statement sql = database.createStatement()) {
-      sql.execute("PRAGMA user_version = 2");
+      sql.execute("PRAGMA user_version = 3");
       fileBytes = Files.readAllBytes(file);
       logBytes = Files.readAllBytes(log);
     }
@@ -105,10 +109,11 @@ final class LedgerTest {
       execute("UPDATE containers SET record = " + record);
 
       try (Ledger ledger = open()) {
-        assertThat(ledger.get("job-0").outcome().reason()).isEqualTo(Outcome.Reason.LOST);
+        assertThat(((JobState.Ended) ledger.job("job-0").phase()).outcome().reason())
+            .isEqualTo(Outcome.Reason.LOST);
         assertThat(ledger.unreadable().ids()).containsExactly("job-0");
         ledger.forget(ledger.expired(Instant.now().plusSeconds(1), 10, 10));
-        assertThat(ledger.find("job-0")).isEmpty();
+        assertThat(ledger.findJob("job-0")).isEmpty();
       }
     }
   }
@@ -117,7 +122,7 @@ final class LedgerTest {
   void salvageSkipsADamagedPageAndReadsAFileThatWasCutShort() throws Exception {
     addGone(100);
     byte[] bytes = Files.readAllBytes(directory.resolve("ledger.db"));
-    Arrays.fill(bytes, 9 * 4096, 10 * 4096, (byte) 0);
+    Arrays.fill(bytes, 13 * 4096, 14 * 4096, (byte) 0);
     Path damaged =
         Files.write(directory.resolve("damaged"), Arrays.copyOf(bytes, bytes.length - 4096));
     Files.delete(directory.resolve("ledger.db"));
@@ -125,20 +130,20 @@ final class LedgerTest {
     LedgerFile fresh = new LedgerFile(directory.resolve("ledger.db"), id -> 0);
     fresh.salvage(damaged);
 
-    try (Ledger ledger = new Ledger(fresh)) {
+    try (Ledger ledger = new Ledger(fresh, NodeClock.system())) {
       assertThat(ledger.gone(new LedgerFile.Filter(null, null, null))).hasSizeBetween(70, 99);
     }
   }
 
   @Test
-  void fenceRefusesEveryLaterGrantAcrossARestart() throws Exception {
+  void fenceRefusesEveryLaterCommitAcrossARestart() throws Exception {
     try (Ledger ledger = open()) {
-      ledger.add(Container.admitted(Admission.tombstone("a"), List.of("process"), null));
-      ledger.record("a", draft -> draft.fence = Fence.raised(Instant.now(), Duration.ZERO));
+      begin(ledger, "a", Map.of());
+      ledger.lifecycle().fence("a", null, Reason.STOPPED.outcome());
     }
 
     try (Ledger ledger = open()) {
-      assertThatThrownBy(() -> ledger.grant("a", draft -> draft.startedAt = Instant.now()))
+      assertThatThrownBy(() -> ledger.lifecycle().startCommand("a"))
           .isInstanceOf(FencedException.class);
       assertThat(ledger.get("a").startedAt()).isNull();
     }
@@ -148,15 +153,17 @@ final class LedgerTest {
   void viewHoldsWhatPassesItsTestUntilItIsGone() throws Exception {
     try (Ledger ledger = open()) {
       for (String id : List.of("early", "late", "never")) {
-        ledger.add(Container.admitted(Admission.tombstone(id), List.of("process"), null));
+        begin(ledger, id, Map.of());
       }
-      ledger.note("early", draft -> draft.initPid = 1);
-      Collection<Container> view = ledger.view(container -> container.initPid() != null);
-      ledger.note("late", draft -> draft.initPid = 2);
-      assertThat(view).extracting(Container::id).containsExactlyInAnyOrder("early", "late");
+      ledger.note("early", now -> now.withInitPid(1));
+      Collection<Attempt> view =
+          ledger.view(attempt -> attempt.initPid() != null && attempt.initPid() > 0);
+      ledger.note("late", now -> now.withInitPid(2));
+      assertThat(view).extracting(Attempt::id).containsExactlyInAnyOrder("early", "late");
 
-      ledger.note("early", draft -> draft.goneAt = Instant.now());
-      ledger.note("late", draft -> draft.initPid = null);
+      ledger.lifecycle().fence("early", null, Reason.STOPPED.outcome());
+      ledger.lifecycle().gone("early");
+      ledger.note("late", now -> now.withInitPid(0));
       assertThat(view).isEmpty();
     }
   }
@@ -165,28 +172,79 @@ final class LedgerTest {
   void startOfAnIdSelectsJustThoseThatBeginSo() throws Exception {
     try (Ledger ledger = open()) {
       for (String id : List.of("a", "aaz", "ab", "ab-", "abz", "aBz", "ac")) {
-        ledger.add(
-            Container.admitted(Admission.tombstone(id), List.of(), null)
-                .with(draft -> draft.goneAt = Instant.now()));
+        ledger.lifecycle().ensureKnown(id);
       }
 
-      assertThat(ledger.gone(new LedgerFile.Filter(null, null, "ab")).map(Container::id))
+      assertThat(ledger.gone(new LedgerFile.Filter(null, null, "ab")).map(Job::id))
           .containsExactlyInAnyOrder("ab", "ab-", "abz");
     }
+  }
+
+  @Test
+  void variablesAreOnDiskOnlyAndGoWithTheirJob() throws Exception {
+    try (Ledger ledger = open()) {
+      ledger.lifecycle().add(job(ledger, "a", Map.of("KEY", "value")), true);
+      assertThat(ledger.job("a").spec().env()).isEmpty();
+    }
+    try (Ledger ledger = open()) {
+      ledger
+          .lifecycle()
+          .begin(ledger.job("a"), Allocation.of(ledger.now(), Resources.NONE, List.of()), null);
+      assertThat(ledger.get("a").spec().env()).containsEntry("KEY", "value");
+      ledger.lifecycle().fence("a", null, Reason.STOPPED.outcome());
+      ledger.lifecycle().gone("a");
+    }
+    assertThat(new String(Files.readAllBytes(directory.resolve("ledger.db")), ISO_8859_1))
+        .doesNotContain("value");
+  }
+
+  @Test
+  void jobWhoseVariablesAreLostDoesNotRunWithoutThem() throws Exception {
+    try (Ledger ledger = open()) {
+      ledger.lifecycle().add(job(ledger, "a", Map.of("KEY", "value")), true);
+    }
+    execute("DELETE FROM variables");
+
+    try (Ledger ledger = open()) {
+      assertThatThrownBy(
+              () ->
+                  ledger
+                      .lifecycle()
+                      .begin(
+                          ledger.job("a"),
+                          Allocation.of(ledger.now(), Resources.NONE, List.of()),
+                          null))
+          .hasMessageContaining("variables were lost");
+    }
+  }
+
+  private static Job job(Ledger ledger, String id, Map<String, String> env) {
+    Spec spec = Spec.builder().id(id).env(env).build();
+    return ledger
+        .lifecycle()
+        .create(
+            Admission.unknown(id, Instant.now()).withSpec(spec),
+            List.of("process"),
+            Terms.of(spec, false),
+            Callers.NONE);
+  }
+
+  private static void begin(Ledger ledger, String id, Map<String, String> env) {
+    ledger
+        .lifecycle()
+        .begin(job(ledger, id, env), Allocation.of(ledger.now(), Resources.NONE, List.of()), null);
   }
 
   private void addGone(int count) throws IOException {
     try (Ledger ledger = open()) {
       for (int i = 0; i < count; i++) {
-        ledger.add(
-            Container.admitted(Admission.tombstone("job-" + i), List.of(), null)
-                .with(draft -> draft.goneAt = Instant.now()));
+        ledger.lifecycle().ensureKnown("job-" + i);
       }
     }
   }
 
   private Ledger open() throws IOException {
-    return new Ledger(new LedgerFile(directory.resolve("ledger.db"), id -> 0));
+    return new Ledger(new LedgerFile(directory.resolve("ledger.db"), id -> 0), NodeClock.system());
   }
 
   private void execute(String script) throws SQLException {

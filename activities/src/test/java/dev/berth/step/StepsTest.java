@@ -3,20 +3,20 @@ package dev.berth.step;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 final class StepsTest {
   private record Declared(String name, List<String> needs) implements Step {
     @Override
-    public void apply(Container container) {}
+    public void apply(Attempt attempt) {}
 
     @Override
-    public void undo(Container container) {}
+    public void undo(Attempt attempt) {}
 
     @Override
-    public boolean holds(Container container) {
+    public boolean holds(Attempt attempt) {
       return false;
     }
   }

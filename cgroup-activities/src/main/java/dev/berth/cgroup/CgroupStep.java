@@ -1,6 +1,6 @@
 package dev.berth.cgroup;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.linux.Directories;
 import dev.berth.step.Leftover;
 import dev.berth.step.Step;
@@ -31,18 +31,18 @@ public final class CgroupStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    cgroups.of(container.id()).create(List.of());
+  public void apply(Attempt attempt) throws IOException {
+    cgroups.of(attempt.id()).create(List.of());
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    cgroups.of(container.id()).removeOrFail();
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    cgroups.of(attempt.id()).removeOrFail();
   }
 
   @Override
-  public boolean holds(Container container) {
-    return cgroups.of(container.id()).exists();
+  public boolean holds(Attempt attempt) {
+    return cgroups.of(attempt.id()).exists();
   }
 
   @Override

@@ -3,7 +3,7 @@ package dev.berth.cgroup;
 import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static java.util.Comparator.comparing;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Members;
 import dev.berth.linux.Proc;
 import dev.berth.model.Spec;
@@ -51,7 +51,7 @@ public final class Cgroups implements ProcessTrees {
 
   @Override
   public ContainerCgroups of(String id) {
-    Optional<Container> live = members == null ? Optional.empty() : members.findLive(id);
+    Optional<Attempt> live = members == null ? Optional.empty() : members.findLive(id);
     return new ContainerCgroups(this, id, live.map(Layout::of).orElseGet(() -> Layout.ofJob(id)));
   }
 
@@ -152,7 +152,7 @@ public final class Cgroups implements ProcessTrees {
   OomRank oomRankOf(String id) {
     return Optional.ofNullable(members)
         .flatMap(all -> all.findLive(id))
-        .map(container -> OomRank.of(container.spec()))
+        .map(attempt -> OomRank.of(attempt.spec()))
         .orElse(OomRank.UNRESERVED);
   }
 

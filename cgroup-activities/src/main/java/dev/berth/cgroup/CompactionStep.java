@@ -1,7 +1,8 @@
 package dev.berth.cgroup;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
+import dev.berth.ledger.StepKey;
 import dev.berth.model.Ranges;
 import dev.berth.model.Spec;
 import dev.berth.step.Step;
@@ -14,6 +15,8 @@ import java.util.Map;
 public final class CompactionStep implements Step {
   private static final String COMPACT =
       "for node; do echo 1 >/sys/devices/system/node/node$node/compact || exit; done";
+
+  private static final StepKey<String> NODES = new StepKey<>("compaction", String.class);
 
   private final Cgroups cgroups;
   private final Ledger ledger;
@@ -40,25 +43,25 @@ public final class CompactionStep implements Step {
 
   /** Notes the nodes now, since a retried undo may find the cpuset gone. */
   @Override
-  public void apply(Container container) throws IOException {
+  public void apply(Attempt attempt) throws IOException {
     Hierarchy hierarchy = cgroups.require("cpuset");
     String nodes =
-        cgroups.of(container.id()).job(hierarchy).read(hierarchy.dialect.effectiveCpuset("mems"));
-    ledger.note(container.id(), draft -> draft.notes.put(name(), nodes));
+        cgroups.of(attempt.id()).job(hierarchy).read(hierarchy.dialect.effectiveCpuset("mems"));
+    ledger.note(attempt.id(), now -> now.with(NODES, nodes));
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    String nodes = container.notes().get(name());
-    if (nodes != null && container.startedAt() != null) {
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    String nodes = attempt.get(NODES).orElse(null);
+    if (nodes != null && attempt.startedAt() != null) {
       List<String> command = new ArrayList<>(List.of("sh", "-c", COMPACT, "sh"));
       Ranges.parse(nodes).stream().forEach(node -> command.add(Integer.toString(node)));
-      cgroups.of(container.id()).runHelper(command, Map.of()).outputOrFail("compaction");
+      cgroups.of(attempt.id()).runHelper(command, Map.of()).outputOrFail("compaction");
     }
   }
 
   @Override
-  public boolean holds(Container container) {
+  public boolean holds(Attempt attempt) {
     return false;
   }
 

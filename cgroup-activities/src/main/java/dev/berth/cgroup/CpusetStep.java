@@ -1,6 +1,6 @@
 package dev.berth.cgroup;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.model.Ranges;
 import dev.berth.model.Spec;
 import dev.berth.step.TracelessStep;
@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CpusetStep implements TracelessStep {
   private final Cgroups cgroups;
-  private final Function<Container, BitSet> nearGpus;
+  private final Function<Attempt, BitSet> nearGpus;
 
   /** {@code nearGpus} gives the CPUs near a container's GPUs, or none if that is not known. */
-  public CpusetStep(Cgroups cgroups, Function<Container, BitSet> nearGpus) {
+  public CpusetStep(Cgroups cgroups, Function<Attempt, BitSet> nearGpus) {
     this.nearGpus = nearGpus;
     this.cgroups = cgroups;
   }
@@ -40,18 +40,18 @@ public final class CpusetStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
+  public void apply(Attempt attempt) throws IOException {
     Hierarchy hierarchy = cgroups.require("cpuset");
-    Cgroup job = hierarchy.createJob(cgroups.of(container.id()).job(hierarchy), List.of("cpuset"));
-    String cpus = container.spec().cpusetCpus();
+    Cgroup job = hierarchy.createJob(cgroups.of(attempt.id()).job(hierarchy), List.of("cpuset"));
+    String cpus = attempt.spec().cpusetCpus();
     if (Spec.NEAR_GPUS.equals(cpus)) {
-      BitSet near = nearGpus.apply(container);
+      BitSet near = nearGpus.apply(attempt);
       near.and(Ranges.parse(usable(hierarchy, job, "cpus")));
       cpus = near.isEmpty() ? null : Ranges.format(near);
     }
     pin(hierarchy, job, "cpus", cpus);
-    pin(hierarchy, job, "mems", container.spec().cpusetMems());
-    hierarchy.create(cgroups.of(container.id()).entered(hierarchy));
+    pin(hierarchy, job, "mems", attempt.spec().cpusetMems());
+    hierarchy.create(cgroups.of(attempt.id()).entered(hierarchy));
   }
 
   private static String usable(Hierarchy hierarchy, Cgroup job, String kind) throws IOException {

@@ -2,8 +2,8 @@ package dev.berth.cgroup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
 import dev.berth.ledger.Role;
 
 /**
@@ -34,12 +34,12 @@ record Layout(String limited, String job, String entered, String supervisor) {
     return new Layout(limited, seat, seat, seatSupervisors(member) + SEAT + number);
   }
 
-  static Layout of(Container container) {
-    Claim claim = container.claim();
+  static Layout of(Attempt attempt) {
+    Claim claim = attempt.claim();
     if (claim != null && claim.seat() != null) {
       return ofSeat(requireNonNull(claim.member()), claim.seat());
     }
-    return container.role() == Role.MEMBER ? ofMember(container.id()) : ofJob(container.id());
+    return attempt.role() == Role.MEMBER ? ofMember(attempt.id()) : ofJob(attempt.id());
   }
 
   static String seatSupervisors(String member) {

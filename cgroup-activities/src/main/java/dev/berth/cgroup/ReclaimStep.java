@@ -1,6 +1,6 @@
 package dev.berth.cgroup;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.model.Spec;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.Step;
@@ -40,13 +40,13 @@ public final class ReclaimStep implements Step {
   }
 
   @Override
-  public void apply(Container container) {
+  public void apply(Attempt attempt) {
     // There is nothing to evict yet.
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    ContainerCgroups tree = cgroups.of(container.id());
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    ContainerCgroups tree = cgroups.of(attempt.id());
     Hierarchy memory = cgroups.require("memory");
     if (tree.job(memory).exists() && tree.isEmpty(ProcessTree.Part.JOB)) {
       // In a child, since dirty pages may be bound for a dead mount. Falling short is no failure.
@@ -57,7 +57,7 @@ public final class ReclaimStep implements Step {
   }
 
   @Override
-  public boolean holds(Container container) {
+  public boolean holds(Attempt attempt) {
     return false;
   }
 

@@ -1,6 +1,6 @@
 package dev.berth.cgroup;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Counters;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
@@ -37,34 +37,34 @@ public final class UsageStep implements Step {
   }
 
   @Override
-  public void apply(Container container) {
+  public void apply(Attempt attempt) {
     // The kernel counts from the moment that the cgroup is made.
   }
 
   @Override
-  public void undo(Container container) throws IOException {
-    ContainerCgroups tree = cgroups.of(container.id());
+  public void undo(Attempt attempt) throws IOException {
+    ContainerCgroups tree = cgroups.of(attempt.id());
     boolean ended = tree.isEmpty(ProcessTree.Part.JOB);
     Counters counters = tree.limits().counters();
-    Optional<Outcome> exhaustion = tree.limits().exhaustion(container.spec());
-    ledger.record(
-        container.id(),
-        draft -> {
-          draft.counters = counters.or(draft.counters);
-          Outcome outcome = draft.outcome;
-          if (exhaustion.isPresent()
-              && outcome != null
-              && outcome.reason() == Outcome.Reason.EXITED) {
-            draft.outcome = exhaustion.get().withExitCode(outcome.exitCode());
-          }
-        });
+    Optional<Outcome> exhaustion = tree.limits().exhaustion(attempt.spec());
+    exhaustion.ifPresent(
+        exhausted ->
+            ledger
+                .lifecycle()
+                .reviseOutcome(
+                    attempt.id(),
+                    outcome ->
+                        outcome.reason() == Outcome.Reason.EXITED
+                            ? exhausted.withExitCode(outcome.exitCode())
+                            : outcome));
+    ledger.record(attempt.id(), now -> now.withCounters(counters.or(now.counters())));
     if (!ended) {
       throw new IOException("recorded so far; the job has not ended");
     }
   }
 
   @Override
-  public boolean holds(Container container) {
+  public boolean holds(Attempt attempt) {
     return false;
   }
 }

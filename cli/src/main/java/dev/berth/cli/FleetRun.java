@@ -16,7 +16,6 @@ import dev.berth.model.State;
 import dev.berth.model.Status;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 
 /** A job or a gang that {@code berth run} gives to the cluster. */
@@ -48,10 +47,7 @@ final class FleetRun {
         placement.nodes == null
             ? job
             : new GangSpec(
-                id,
-                placement.nodes,
-                job.with(Collections.singletonMap("id", null)),
-                placement.deadline);
+                id, placement.nodes, job.toBuilder().id(null).build(), placement.deadline);
     Interrupts.trap(id, this::stop);
     RunStatus run =
         node.acrossRestarts(

@@ -16,6 +16,7 @@ import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Objects;
 import java.util.TimeZone;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -41,7 +42,7 @@ final class InspectCommand extends ReportCommand {
   public Integer call() throws IOException, InterruptedException {
     NodeClient node = node();
     Status job = where.request(node, id, path -> node.get(path, Status.class));
-    report(job, () -> fields(job) + "\n\n" + steps(job) + stuck(job));
+    report(job, () -> fields(job) + attempts(job) + "\n\n" + steps(job) + stuck(job));
     return 0;
   }
 
@@ -57,6 +58,8 @@ final class InspectCommand extends ReportCommand {
         .field("Command", shellWords(job.command()))
         .field("State", job.state() + (job.waiting() == null ? "" : ": it " + job.waiting()))
         .field("Outcome", job.outcome() == null ? null : job.outcome().summary())
+        .field("Stopped by", job.stoppedBy())
+        .field("Attempt", job.attempt() == 1 ? null : job.attempt())
         .field("Pid", job.pid())
         .field(
             "GPUs",
@@ -81,6 +84,28 @@ final class InspectCommand extends ReportCommand {
                 ? null
                 : Math.round(usage.gpuUtilizationPercent()) + "% on average")
         .field("GPU time", job.gpus().isEmpty() ? null : seconds(usage.gpuSeconds()));
+  }
+
+  private static String attempts(Status job) {
+    Table table = new Table().row("ATTEMPT", "STARTED", "GONE", "OUTCOME");
+    job.earlierAttempts()
+        .forEach(
+            attempt ->
+                table.row(
+                    attempt.attempt(),
+                    cell(attempt.startedAt()),
+                    cell(attempt.goneAt()),
+                    attempt.outcome().summary()));
+    table.row(
+        job.attempt(),
+        cell(job.startedAt()),
+        cell(job.goneAt()),
+        job.outcome() == null ? job.state() : job.outcome().summary());
+    return job.earlierAttempts().isEmpty() ? "" : "\n\n" + table;
+  }
+
+  private static String cell(@Nullable Instant instant) {
+    return Objects.toString(time(instant), "");
   }
 
   private static Table steps(Status job) {

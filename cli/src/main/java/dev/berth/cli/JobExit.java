@@ -45,7 +45,7 @@ final class JobExit {
     return switch (outcome.reason()) {
       case EXITED -> code;
       case TIMED_OUT -> TIMED_OUT;
-      case STOPPED, EVICTED -> code == 0 ? 128 + Signals.TERM : code;
+      case STOPPED, EVICTED, PREEMPTED -> code == 0 ? 128 + Signals.TERM : code;
       case OUT_OF_MEMORY, OUT_OF_PIDS, OUT_OF_DISK -> code == 0 ? 128 + Signals.KILL : code;
       case LAUNCH_FAILED, LOST -> code == 0 ? BERTH_FAILED : code;
     };

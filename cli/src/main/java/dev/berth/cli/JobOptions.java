@@ -7,7 +7,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.model.Documents;
 import dev.berth.model.GpuCount;
 import dev.berth.model.Ids;
-import dev.berth.model.Json;
 import dev.berth.model.Size;
 import dev.berth.model.Span;
 import dev.berth.model.Spec;
@@ -16,10 +15,8 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -153,6 +150,12 @@ final class JobOptions {
   @Nullable String stopSignal;
 
   @Option(
+      names = "--retries",
+      paramLabel = "N",
+      description = "Try again up to N times if the job fails or times out.")
+  @Nullable Integer retries;
+
+  @Option(
       names = "--no-wait",
       description = "Fail at once, and do not queue, if the job does not fit now.")
   boolean noWait;
@@ -172,43 +175,42 @@ final class JobOptions {
   /** The job as the file and the options give it, with nothing inherited. */
   Spec toSpec(List<String> command, Interaction interaction) throws IOException {
     checkArgumentsAreText();
-    Spec base =
-        file == null ? Json.convert(Map.of(), Spec.class) : Documents.read(file, Spec.class);
-    Map<String, @Nullable Object> given = new HashMap<>();
-    given.put("id", id == null && base.id() == null ? Ids.random() : id);
-    given.put("name", name);
-    given.put("command", command.isEmpty() ? null : command);
-    given.put("image", image);
-    given.put("pool", pool);
+    Spec base = file == null ? Spec.builder().build() : Documents.read(file, Spec.class);
     base.secrets().forEach(secrets::putIfAbsent);
-    given.put("secrets", secrets);
-    given.put("entrypoint", entrypoint);
-    given.put("stdin", interaction.interactive ? true : null);
-    given.put("terminal", interaction.terminal());
-    given.put("gpus", gpus);
-    given.put("cpus", cpus);
-    given.put("memory", memory);
-    given.put("pids", pids);
-    given.put("shmSize", shmSize);
-    given.put("cpusetCpus", cpusetCpus);
-    given.put("cpusetMems", cpusetMems);
-    given.put("user", user);
-    given.put("network", network);
-    given.put("timeout", timeout);
-    given.put("grace", grace);
-    given.put("stopSignal", stopSignal);
-    given.put("wait", noWait ? false : null);
-    given.put("env", variables(base));
-    given.put(
-        "volumes",
-        Stream.concat(base.volumes().stream(), volumes.stream().map(JobOptions::volume)).toList());
-    if (workdir != null) {
-      given.put(
-          "workdir",
-          (image == null && base.image() == null ? workdir.toAbsolutePath() : workdir).toString());
-    }
-    given.values().removeIf(Objects::isNull);
-    return base.with(given);
+    boolean onHost = image == null && base.image() == null;
+    Spec given =
+        Spec.builder()
+            .id(id == null && base.id() == null ? Ids.random() : id)
+            .name(name)
+            .command(command)
+            .image(image)
+            .entrypoint(entrypoint)
+            .pool(pool)
+            .gpus(gpus)
+            .cpus(cpus)
+            .memory(memory)
+            .pids(pids)
+            .shmSize(shmSize)
+            .cpusetCpus(cpusetCpus)
+            .cpusetMems(cpusetMems)
+            .env(variables(base))
+            .secrets(secrets)
+            .user(user)
+            .workdir(
+                workdir == null ? null : (onHost ? workdir.toAbsolutePath() : workdir).toString())
+            .volumes(
+                Stream.concat(base.volumes().stream(), volumes.stream().map(JobOptions::volume))
+                    .toList())
+            .network(network)
+            .timeout(timeout)
+            .grace(grace)
+            .stopSignal(stopSignal)
+            .retries(retries)
+            .stdin(interaction.interactive ? true : null)
+            .terminal(interaction.terminal())
+            .mayWait(noWait ? false : null)
+            .build();
+    return base.toBuilder().overriddenBy(given).build();
   }
 
   private Map<String, String> variables(Spec base) {

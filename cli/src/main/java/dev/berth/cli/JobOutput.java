@@ -107,6 +107,7 @@ final class JobOutput {
         sawGap = true;
         Console.say("output before this point may have been dropped at the node's log-limit");
       }
+      case ATTEMPT -> Console.say("attempt " + frame.text() + " begins");
       case STATUS -> announce(Json.read(frame.content(), Status.class), follow);
       default -> write(frame);
     }

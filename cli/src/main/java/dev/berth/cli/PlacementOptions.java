@@ -8,10 +8,8 @@ import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -60,11 +58,9 @@ final class PlacementOptions {
       }
       all.put(parts[0], parts[1]);
     }
-    Map<String, @Nullable Object> given = new HashMap<>(Map.of("labels", all));
-    given.put("node", node);
-    given.put("gpuModel", gpuModel);
-    given.values().removeIf(Objects::isNull);
-    return spec.with(given);
+    return spec.toBuilder()
+        .overriddenBy(Spec.builder().labels(all).node(node).gpuModel(gpuModel).build())
+        .build();
   }
 
   /** Whether the job is this node's own affair: it names no other, or there is none to choose. */

@@ -118,12 +118,10 @@ final class PoolCommand extends ReportCommand {
       Map<String, String> env = new TreeMap<>();
       Environment.put(env, "PATH");
       env.putAll(template.env());
-      return template.with(
-          Map.of(
-              "env",
-              env,
-              "workdir",
-              requireNonNullElse(template.workdir(), Path.of("").toAbsolutePath().toString())));
+      return template.toBuilder()
+          .env(env)
+          .workdir(requireNonNullElse(template.workdir(), Path.of("").toAbsolutePath().toString()))
+          .build();
     }
   }
 

@@ -8,6 +8,7 @@ import dev.berth.linux.Threads;
 import dev.berth.model.BerthException;
 import dev.berth.model.PoolStatus;
 import dev.berth.model.Spec;
+import dev.berth.model.SpecBuilder;
 import dev.berth.model.SpecRules;
 import dev.berth.model.State;
 import dev.berth.model.Status;
@@ -104,10 +105,11 @@ final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
       pool.variables().forEach(env::remove);
     }
     env.putAll(spec.env());
-    return spec.with(
-        onHost && spec.workdir() == null
-            ? Map.of("env", env, "workdir", Path.of("").toAbsolutePath().toString())
-            : Map.of("env", env));
+    SpecBuilder inheriting = spec.toBuilder().env(env);
+    return (onHost && spec.workdir() == null
+            ? inheriting.workdir(Path.of("").toAbsolutePath().toString())
+            : inheriting)
+        .build();
   }
 
   private Status launch(NodeClient node, Spec spec, String id)

@@ -1,10 +1,12 @@
 package dev.berth.gpu;
 
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Grant;
+import dev.berth.ledger.Allocation;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
+import dev.berth.model.Outcome.Reason;
 import dev.berth.model.Resources;
+import dev.berth.model.Span;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTrees;
 import dev.berth.step.Step;
@@ -12,18 +14,20 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 
-/** The container's share of the node, all at once or a place in the queue. */
+/**
+ * Has the driver confirm the GPUs that the scheduler gave an attempt, and at the end returns its
+ * share.
+ */
 public final class AllocationStep implements Step {
   private static final Duration FIRST_PATIENCE = Duration.ofSeconds(1);
 
-  private final Allocator allocator;
-  private final GpuPool pool;
+  private final GpuInventory inventory;
   private final ProcessTrees trees;
   private final Ledger ledger;
 
-  public AllocationStep(Allocator allocator, GpuPool pool, ProcessTrees trees, Ledger ledger) {
-    this.allocator = allocator;
-    this.pool = pool;
+  public AllocationStep(GpuInventory inventory, ProcessTrees trees, Ledger ledger) {
+
+    this.inventory = inventory;
     this.trees = trees;
     this.ledger = ledger;
   }
@@ -44,31 +48,32 @@ public final class AllocationStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    String id = container.id();
-    Duration patience = FIRST_PATIENCE;
-    while (!pool.confirm(allocator.grant(id), patience)) {
-      // One of them is silent, or someone outside Berth has it. It is quarantined, so choose again.
-      ledger.grant(id, draft -> draft.grant = null);
-      patience = patience.multipliedBy(2);
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    String id = attempt.id();
+    for (Duration patience = FIRST_PATIENCE;
+        !inventory.confirm(ledger.get(id), patience);
+        patience = patience.multipliedBy(2)) {
+      // One of them is silent, or someone outside Berth has it. It is in quarantine now.
+      if (!inventory.replaceDoubted(id)) {
+        ledger
+            .lifecycle()
+            .fence(id, Span.ZERO, Reason.PREEMPTED.outcome("its GPU turned out to be in use"));
+        throw new IOException("no other GPU is free");
+      }
     }
-    ledger.note(id, draft -> draft.queueTurn = null);
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    if (!trees.of(container.id()).isEmpty(ProcessTree.Part.JOB)) {
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    if (!trees.of(attempt.id()).isEmpty(ProcessTree.Part.JOB)) {
       throw new IOException("the survivors' CPU and memory stay counted");
     }
-    ledger.note(
-        container.id(), draft -> draft.changeGrant(grant -> grant.reserving(Resources.NONE)));
-    pool.takeBack(container, true);
+    ledger.note(attempt.id(), now -> now.withAllocation(Allocation::releasing));
+    inventory.takeBack(attempt, true);
   }
 
   @Override
-  public boolean holds(Container container) {
-    Grant grant = container.grant();
-    return grant != null
-        && !(grant.heldGpus().isEmpty() && grant.reserved().equals(Resources.NONE));
+  public boolean holds(Attempt attempt) {
+    return !attempt.heldGpus().isEmpty() || !attempt.allocation().reserved().equals(Resources.NONE);
   }
 }

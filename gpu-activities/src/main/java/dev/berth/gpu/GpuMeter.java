@@ -3,7 +3,7 @@ package dev.berth.gpu;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.gpu.GpuDriver.Reading;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.GpuUse;
 import dev.berth.ledger.Ledger;
 import java.util.Map;
@@ -28,7 +28,7 @@ final class GpuMeter {
     return sample == null ? Reading.NONE : sample.reading();
   }
 
-  void measure(Gpu gpu, @Nullable Container holder) {
+  void measure(Gpu gpu, @Nullable Attempt holder) {
     Reading reading = driver.read(gpu);
     String owner = holder == null || holder.startedAt() == null ? null : holder.id();
     samples.put(gpu.uuid(), new Sample(reading, owner));
@@ -37,16 +37,15 @@ final class GpuMeter {
     }
     ledger.note(
         owner,
-        draft -> {
+        now -> {
+          GpuUse use = requireNonNullElse(now.gpuUse(), GpuUse.NONE);
+          use = reading.memoryUsedBytes() == null ? use : use.withMemory(memoryOf(owner));
+          use =
+              reading.utilizationPercent() == null
+                  ? use
+                  : use.withUtilization(reading.utilizationPercent());
           // The GPU may have gone to another job while the driver answered.
-          if (draft.before.heldGpus().contains(gpu.uuid())) {
-            GpuUse use = requireNonNullElse(draft.gpuUse, GpuUse.NONE);
-            use = reading.memoryUsedBytes() == null ? use : use.withMemory(memoryOf(owner));
-            draft.gpuUse =
-                reading.utilizationPercent() == null
-                    ? use
-                    : use.withUtilization(reading.utilizationPercent());
-          }
+          return now.heldGpus().contains(gpu.uuid()) ? now.withGpuUse(use) : now;
         });
   }
 

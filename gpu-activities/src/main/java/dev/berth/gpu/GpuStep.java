@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.ContainerCgroups;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
@@ -19,13 +19,13 @@ import java.util.stream.IntStream;
 /** Opens a job's GPUs to it, and at the end gets them back, whether or not the job has died. */
 public final class GpuStep implements Step {
 
-  private final GpuPool pool;
+  private final GpuInventory inventory;
   private final InfiniBand infiniBand;
   private final Cgroups cgroups;
   private final Ledger ledger;
 
-  public GpuStep(GpuPool pool, InfiniBand infiniBand, Cgroups cgroups, Ledger ledger) {
-    this.pool = pool;
+  public GpuStep(GpuInventory inventory, InfiniBand infiniBand, Cgroups cgroups, Ledger ledger) {
+    this.inventory = inventory;
     this.infiniBand = infiniBand;
     this.cgroups = cgroups;
     this.ledger = ledger;
@@ -47,14 +47,14 @@ public final class GpuStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    List<String> uuids = container.usableGpus();
-    List<Gpu> gpus = pool.find(uuids);
+  public void apply(Attempt attempt) throws IOException {
+    List<String> uuids = attempt.usableGpus();
+    List<Gpu> gpus = inventory.find(uuids);
     if (gpus.size() < uuids.size()) {
       throw new IOException("the driver no longer lists all of " + uuids);
     }
     Edits needed =
-        gpus.isEmpty() ? Edits.of(List.of()) : pool.driver().edits(gpus, container.spec());
+        gpus.isEmpty() ? Edits.of(List.of()) : inventory.driver().edits(gpus, attempt.spec());
     Map<String, String> env = new TreeMap<>();
     env.put("BERTH_GPU_UUIDS", gpus.stream().map(Gpu::uuid).collect(joining(",")));
     env.put(
@@ -63,27 +63,27 @@ public final class GpuStep implements Step {
     env.put(
         "CUDA_VISIBLE_DEVICES",
         IntStream.range(0, gpus.size()).mapToObj(Integer::toString).collect(joining(",")));
-    Edits edits = new Edits(List.of(), infiniBand.devicesFor(container.spec()), env).and(needed);
-    ledger.note(container.id(), draft -> draft.edits.put(name(), edits));
+    Edits edits = new Edits(List.of(), infiniBand.devicesFor(attempt.spec()), env).and(needed);
+    ledger.note(attempt.id(), now -> now.withEdits(name(), edits));
     if (!edits.devices().isEmpty()) {
-      cgroups.of(container.id()).limits().allowDevices(edits.devices());
+      cgroups.of(attempt.id()).limits().allowDevices(edits.devices());
     }
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    ContainerCgroups tree = cgroups.of(container.id());
-    boolean empty = container.heldGpus().isEmpty() || tree.isEmpty(ProcessTree.Part.JOB);
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    ContainerCgroups tree = cgroups.of(attempt.id());
+    boolean empty = attempt.heldGpus().isEmpty() || tree.isEmpty(ProcessTree.Part.JOB);
     if (!empty) {
       // No survivor can then open a GPU or run again, so the driver's answer stays true.
       tree.limits().allowDevices(List.of());
       tree.kill(ProcessTree.Part.JOB);
     }
-    pool.takeBack(container, empty);
+    inventory.takeBack(attempt, empty);
   }
 
   @Override
-  public boolean holds(Container container) {
-    return !container.heldGpus().isEmpty();
+  public boolean holds(Attempt attempt) {
+    return !attempt.heldGpus().isEmpty();
   }
 }

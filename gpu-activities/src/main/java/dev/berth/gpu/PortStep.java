@@ -2,7 +2,7 @@ package dev.berth.gpu;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
@@ -63,20 +63,19 @@ public final class PortStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) {
+  public void apply(Attempt attempt) {
     ledger.note(
-        container.id(),
-        draft -> draft.edits.computeIfAbsent(name(), unused -> edits(draft.before)));
+        attempt.id(), now -> now.edits().containsKey(NAME) ? now : now.withEdits(NAME, edits(now)));
   }
 
-  private Edits edits(Container container) {
-    Map<String, String> own = container.spec().env();
+  private Edits edits(Attempt attempt) {
+    Map<String, String> own = attempt.spec().env();
     Map<String, String> env = new TreeMap<>();
     VARIABLES.stream()
         .map(own::get)
         .filter(Objects::nonNull)
         .findFirst()
-        .or(() -> freePort(container.id()))
+        .or(() -> freePort(attempt.id()))
         .ifPresent(port -> VARIABLES.forEach(name -> env.put(name, own.getOrDefault(name, port))));
     return new Edits(List.of(), List.of(), env);
   }
@@ -106,8 +105,8 @@ public final class PortStep implements TracelessStep {
   }
 
   /** The port that a container was given. */
-  public static Optional<String> portOf(Container container) {
-    return Optional.ofNullable(container.edits().get(NAME))
+  public static Optional<String> portOf(Attempt attempt) {
+    return Optional.ofNullable(attempt.edits().get(NAME))
         .map(edits -> edits.env().get(VARIABLES.get(0)));
   }
 }

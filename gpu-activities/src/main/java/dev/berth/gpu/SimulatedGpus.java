@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.sun.jna.LastErrorException;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptIds;
 import dev.berth.ledger.Edits;
-import dev.berth.ledger.Grant;
 import dev.berth.ledger.StoredRecord;
 import dev.berth.linux.Child;
 import dev.berth.linux.Device;
@@ -105,14 +105,16 @@ public final class SimulatedGpus implements GpuDriver {
 
   /** A job that was started since the last boot keeps its devices, even if they have no claim. */
   private void adoptDevicesOf(Sandboxes sandboxes, String id, int count) throws IOException {
-    Container job;
+    Attempt job;
     try {
-      job = StoredRecord.parse(id, Files.readAllBytes(sandboxes.rescueCopy(id)));
+      job =
+          StoredRecord.parse(AttemptIds.jobOf(id), Files.readAllBytes(sandboxes.rescueCopy(id)))
+              .latest()
+              .orElseThrow(IOException::new);
     } catch (IOException notStarted) {
       return;
     }
-    Grant grant = job.grant();
-    if (grant == null || !grant.bootId().equals(Proc.bootId())) {
+    if (!job.allocation().bootId().equals(Proc.bootId())) {
       return;
     }
     Map<String, String> given = job.allEdits().env();

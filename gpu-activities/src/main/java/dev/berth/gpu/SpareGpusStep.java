@@ -1,6 +1,6 @@
 package dev.berth.gpu;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
@@ -17,12 +17,12 @@ import java.util.TreeMap;
  * them. It opens none: that is up to the device rules. They end with the container's namespace.
  */
 public final class SpareGpusStep implements TracelessStep {
-  private final GpuPool pool;
+  private final GpuInventory inventory;
   private final InfiniBand infiniBand;
   private final Ledger ledger;
 
-  public SpareGpusStep(GpuPool pool, InfiniBand infiniBand, Ledger ledger) {
-    this.pool = pool;
+  public SpareGpusStep(GpuInventory inventory, InfiniBand infiniBand, Ledger ledger) {
+    this.inventory = inventory;
     this.infiniBand = infiniBand;
     this.ledger = ledger;
   }
@@ -39,21 +39,21 @@ public final class SpareGpusStep implements TracelessStep {
 
   @Override
   public boolean serves(Role role) {
-    return role == Role.MEMBER && pool.size() > 0;
+    return role == Role.MEMBER && inventory.size() > 0;
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    Spec withAll = container.spec().with(Map.of("gpus", GpuCount.ALL));
+  public void apply(Attempt attempt) throws IOException {
+    Spec withAll = attempt.spec().toBuilder().gpus(GpuCount.ALL).build();
     Edits all =
         new Edits(List.of(), infiniBand.devicesFor(withAll), Map.of())
-            .and(pool.driver().edits(pool.grantable(), withAll));
+            .and(inventory.driver().edits(inventory.grantable(), withAll));
     Map<String, String> env = new TreeMap<>(all.env());
     env.remove("CUDA_VISIBLE_DEVICES");
     ledger.note(
-        container.id(),
-        draft ->
-            draft.edits.put(
+        attempt.id(),
+        now ->
+            now.withEdits(
                 name(), new Edits(all.binds(), all.devices(), env, all.hooks(), all.groups())));
   }
 }

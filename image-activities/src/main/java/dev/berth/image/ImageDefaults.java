@@ -3,9 +3,9 @@ package dev.berth.image;
 import static dev.berth.model.BerthException.Kind.INVALID;
 
 import dev.berth.model.Spec;
+import dev.berth.model.SpecBuilder;
 import dev.berth.model.SpecRules;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -33,14 +33,14 @@ final class ImageDefaults {
         .filter(parts -> parts.length == 2)
         .forEach(parts -> env.put(parts[0], parts[1]));
     env.putAll(spec.env());
-    Map<String, Object> changes = new HashMap<>(Map.of("command", command, "env", env));
+    SpecBuilder builder = spec.toBuilder().command(command).env(env);
     if (spec.workdir() == null && !image.workingDirectory().isEmpty()) {
-      changes.put("workdir", image.workingDirectory().replaceFirst("^/?", "/"));
+      builder.workdir(image.workingDirectory().replaceFirst("^/?", "/"));
     }
     if (spec.stopSignal() == null && !image.stopSignal().isEmpty()) {
-      changes.put("stopSignal", image.stopSignal());
+      builder.stopSignal(image.stopSignal());
     }
-    Spec completed = spec.with(changes);
+    Spec completed = builder.build();
     SpecRules.check(completed);
     return completed;
   }

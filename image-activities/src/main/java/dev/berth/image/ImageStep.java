@@ -1,13 +1,9 @@
 package dev.berth.image;
 
-import static dev.berth.model.BerthException.Kind.NOT_FOUND;
-import static java.util.Objects.requireNonNull;
-
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
-import dev.berth.model.BerthException;
+import dev.berth.ledger.StepKey;
 import dev.berth.model.Spec;
-import dev.berth.model.State;
 import dev.berth.step.Leftover;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.ProcessTrees;
@@ -15,41 +11,24 @@ import dev.berth.step.Step;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/**
- * The job's image: pulled if need be, leased, and laid under a writable layer of the job's own. It
- * comes before the allocation, so that no GPU sits idle behind a pull.
- */
+/** The job's image, leased for as long as the job runs from it. */
 public final class ImageStep implements Step {
+  /** The image's digest, once the spec has been completed from it. */
+  private static final StepKey<String> DIGEST = new StepKey<>("image", String.class);
+
   private final ImageStore store;
+  private final ImagePulls pulls;
   private final ProcessTrees trees;
   private final Ledger ledger;
-  private final Map<String, Credentials> offered = new ConcurrentHashMap<>();
 
-  public ImageStep(ImageStore store, ProcessTrees trees, Ledger ledger) {
+  public ImageStep(ImageStore store, ImagePulls pulls, ProcessTrees trees, Ledger ledger) {
     this.store = store;
+    this.pulls = pulls;
     this.trees = trees;
     this.ledger = ledger;
-  }
-
-  /** Admits a container, and keeps its caller's credentials in memory until its image is there. */
-  public Container admitWith(@Nullable Credentials credentials, Supplier<Container> admission) {
-    return ledger.atomically(
-        () -> {
-          Container container = admission.get();
-          if (credentials != null
-              && container.state() == State.LAUNCHING
-              && appliesTo(container.spec())) {
-            offered.put(container.id(), credentials);
-          }
-          return container;
-        });
   }
 
   @Override
@@ -68,32 +47,32 @@ public final class ImageStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws InterruptedException {
-    String id = container.id();
+  public void apply(Attempt attempt) throws InterruptedException {
+    String id = attempt.id();
     Optional<Image> leased = store.leaseOf(id);
-    Image image = leased.isPresent() ? leased.get() : lease(container);
-    offered.remove(id);
+    Image image = leased.isPresent() ? leased.get() : lease(attempt);
+    // Once only, or the entrypoint would be put in front twice.
     ledger.note(
         id,
-        draft -> { // Once only, or the entrypoint would be put in front twice.
-          if (draft.notes.put(name(), image.digest()) == null) {
-            draft.spec = ImageDefaults.complete(draft.spec, image.config());
-          }
-        });
+        now ->
+            now.has(DIGEST)
+                ? now
+                : now.with(DIGEST, image.digest())
+                    .withSpec(ImageDefaults.complete(now.spec(), image.config())));
   }
 
   @Override
-  public void undo(Container container) throws IOException {
-    offered.remove(container.id());
-    if (!trees.of(container.id()).isEmpty(ProcessTree.Part.JOB)) {
+  public void undo(Attempt attempt) throws IOException {
+
+    if (!trees.of(attempt.id()).isEmpty(ProcessTree.Part.JOB)) {
       throw new IOException("the job's processes still run from its layers");
     }
-    store.release(container.id());
+    store.release(attempt.id());
   }
 
   @Override
-  public boolean holds(Container container) {
-    return store.leaseOf(container.id()).isPresent();
+  public boolean holds(Attempt attempt) {
+    return store.leaseOf(attempt.id()).isPresent();
   }
 
   @Override
@@ -110,34 +89,16 @@ public final class ImageStep implements Step {
     return Duration.ofHours(12);
   }
 
-  private Image lease(Container container) throws InterruptedException {
-    String id = container.id();
-    String reference = requireNonNull(container.spec().image());
-    long owner = Integer.toUnsignedLong(container.admission().owner());
-    Optional<Image> stored = store.find(reference, owner);
+  /** Only a job that could not queue comes here without its image. */
+  private Image lease(Attempt attempt) throws InterruptedException {
+    String id = attempt.id();
     try {
-      if (stored.isPresent()) {
-        return store.lease(id, stored.get());
-      }
-    } catch (BerthException collectedMeanwhile) {
-      if (collectedMeanwhile.kind() != NOT_FOUND) {
-        throw collectedMeanwhile;
-      }
-    }
-    try {
-      Requester requester = new Requester(owner, offered.get(id));
-      return store.lease(
+      return pulls.lease(
           id,
-          store.pull(
-              reference,
-              requester,
-              progress -> show(id, "pulls " + reference + ": " + progress.summary())));
+          pulls.sourceOf(ledger.job(attempt.jobId())),
+          progress -> ledger.note(id, now -> now.with(Attempt.PROGRESS, progress)));
     } finally {
-      ledger.note(id, draft -> draft.notes.remove(Container.PROGRESS));
+      ledger.note(id, now -> now.with(Attempt.PROGRESS, null));
     }
-  }
-
-  private void show(String id, String progress) {
-    ledger.note(id, draft -> draft.notes.put(Container.PROGRESS, progress));
   }
 }

@@ -5,11 +5,10 @@ import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.sun.jna.Library;
 import com.sun.jna.Native;
-import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import dev.berth.linux.Device;
+import dev.berth.linux.Libc;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.ByteBuffer;
@@ -38,12 +37,10 @@ final class Linux {
   static final int LINK = 0120000;
 
   private static final int TYPE_BITS = 0170000;
-  private static final int AT_FDCWD = -100;
-  private static final int AT_SYMLINK_NOFOLLOW = 0x100;
-  private static final int O_CLOEXEC = 02000000;
+
   private static final int STATX_BASIC_STATS = 0x7ff;
   private static final int EPERM = 1;
-  private static final int ENOENT = 2;
+
   private static final int E2BIG = 7;
   private static final int EINVAL = 22;
   private static final int ERANGE = 34;
@@ -56,48 +53,6 @@ final class Linux {
 
   record Status(
       int type, int permissions, int uid, int gid, Instant modified, boolean deviceZero) {}
-
-  private static final class C {
-    static {
-      Native.register(
-          C.class,
-          NativeLibrary.getInstance("c", Map.of(Library.OPTION_STRING_ENCODING, "ISO-8859-1")));
-    }
-
-    static native int statx(int directory, String path, int flags, int mask, byte[] result);
-
-    static native int mkdir(String path, int mode);
-
-    static native int link(String existing, String path);
-
-    static native int symlink(String target, String path);
-
-    static native long readlink(String path, byte[] result, long size);
-
-    static native long syscall(long number, long directory, String path, long mode, long device);
-
-    static native int lchown(String path, int uid, int gid);
-
-    static native int chmod(String path, int mode);
-
-    static native int utimensat(int directory, String path, long[] times, int flags);
-
-    static native int lsetxattr(String path, String name, byte[] value, long size, int flags);
-
-    static native long lgetxattr(String path, String name, byte[] result, long size);
-
-    static native long llistxattr(String path, byte[] result, long size);
-
-    static native int open(String path, int flags);
-
-    static native int fsync(int descriptor);
-
-    static native int syncfs(int descriptor);
-
-    static native int close(int descriptor);
-
-    static native String strerror(int number);
-  }
 
   private Linux() {}
 
@@ -124,8 +79,9 @@ final class Linux {
 
   static Optional<Status> status(String path) throws IOException {
     byte[] result = new byte[256]; // struct statx, which is the same on every architecture
-    int outcome = C.statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, result);
-    if (outcome < 0 && Native.getLastError() == ENOENT) {
+    int outcome =
+        Libc.statx(Libc.AT_FDCWD, bytes(path), Libc.AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, result);
+    if (outcome < 0 && Native.getLastError() == Libc.ENOENT) {
       return Optional.empty();
     }
     check(outcome, "stat", path);
@@ -142,44 +98,50 @@ final class Linux {
   }
 
   static void makeDirectory(String path) throws IOException {
-    check(C.mkdir(path, 0700), "create", path);
+    check(Libc.mkdir(bytes(path), 0700), "create", path);
   }
 
   static void makeNode(String path, int type, long major, long minor) throws IOException {
     check(
-        C.syscall(SYS_MKNODAT, AT_FDCWD, path, type, Device.number(major, minor)), "create", path);
+        Libc.syscall(SYS_MKNODAT, Libc.AT_FDCWD, bytes(path), type, Device.number(major, minor)),
+        "create",
+        path);
   }
 
   static void makeHardLink(String path, String existing) throws IOException {
-    check(C.link(existing, path), "link", path);
+    check(Libc.link(bytes(existing), bytes(path)), "link", path);
   }
 
   static void makeLink(String path, String target) throws IOException {
-    check(C.symlink(target, path), "create", path);
+    check(Libc.symlink(bytes(target), bytes(path)), "create", path);
   }
 
   static String readLink(String path) throws IOException {
     byte[] target = new byte[PATH_MAX];
     return new String(
-        target, 0, check(C.readlink(path, target, PATH_MAX), "read", path), ISO_8859_1);
+        target, 0, check(Libc.readlink(bytes(path), target, PATH_MAX), "read", path), ISO_8859_1);
   }
 
   static void chown(String path, int uid, int gid) throws IOException {
-    check(C.lchown(path, uid, gid), "set the owner of", path);
+    check(Libc.lchown(bytes(path), uid, gid), "set the owner of", path);
   }
 
   static void chmod(String path, int permissions) throws IOException {
-    check(C.chmod(path, permissions), "set the mode of", path);
+    check(Libc.chmod(bytes(path), permissions), "set the mode of", path);
   }
 
   static void setModified(String path, Instant time) throws IOException {
     long[] times = {time.getEpochSecond(), time.getNano(), time.getEpochSecond(), time.getNano()};
-    check(C.utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW), "set the time of", path);
+    check(
+        Libc.utimensat(Libc.AT_FDCWD, bytes(path), times, Libc.AT_SYMLINK_NOFOLLOW),
+        "set the time of",
+        path);
   }
 
   /** Returns false if this kind of file or file system cannot hold such an attribute. */
   static boolean setAttribute(String path, String name, String value) throws IOException {
-    int outcome = C.lsetxattr(path, name, value.getBytes(ISO_8859_1), value.length(), 0);
+    int outcome =
+        Libc.lsetxattr(bytes(path), bytes(name), value.getBytes(ISO_8859_1), value.length(), 0);
     if (outcome < 0 && List.of(EOPNOTSUPP, EPERM).contains(Native.getLastError())) {
       return false;
     }
@@ -191,16 +153,16 @@ final class Linux {
   }
 
   static boolean hasAttribute(String path, String name) {
-    return C.lgetxattr(path, name, new byte[1], 0) >= 0;
+    return Libc.lgetxattr(bytes(path), bytes(name), new byte[1], 0) >= 0;
   }
 
   static Map<String, String> attributes(String path) throws IOException {
     byte[] buffer = new byte[XATTR_MAX];
-    int length = check(C.llistxattr(path, buffer, XATTR_MAX), "read", path);
+    int length = check(Libc.llistxattr(bytes(path), buffer, XATTR_MAX), "read", path);
     Map<String, String> attributes = new HashMap<>();
     for (String name : new String(buffer, 0, length, ISO_8859_1).split("\0", -1)) {
       if (!name.isEmpty()) {
-        int size = check(C.lgetxattr(path, name, buffer, XATTR_MAX), "read", path);
+        int size = check(Libc.lgetxattr(bytes(path), bytes(name), buffer, XATTR_MAX), "read", path);
         attributes.put(name, new String(buffer, 0, size, ISO_8859_1));
       }
     }
@@ -209,28 +171,33 @@ final class Linux {
 
   /** Unlike a FileChannel's, this sync is not abandoned when the thread is interrupted. */
   static void sync(Path file) throws IOException {
-    flush(file, C::fsync);
+    flush(file, Libc::fsync);
   }
 
   static void syncFileSystem(Path member) throws IOException {
-    flush(member, C::syncfs);
+    flush(member, Libc::syncfs);
   }
 
   private static void flush(Path file, UnaryOperator<Integer> call) throws IOException {
     String path = raw(file.toString());
-    int descriptor = check(C.open(path, O_CLOEXEC), "open", path);
+    int descriptor = check(Libc.open(bytes(path), Libc.O_CLOEXEC), "open", path);
     try {
       check(call.apply(descriptor), "sync", path);
     } finally {
-      C.close(descriptor);
+      Libc.close(descriptor);
     }
+  }
+
+  /** A raw path as C wants it. */
+  private static byte[] bytes(String raw) {
+    return (raw + "\0").getBytes(ISO_8859_1);
   }
 
   private static int check(long outcome, String action, String path) throws IOException {
     if (outcome < 0) {
       int error = Native.getLastError();
       throw new IOException(
-          "cannot " + action + " " + quote(text(path)) + ": " + C.strerror(error));
+          "cannot " + action + " " + quote(text(path)) + ": " + Libc.strerror(error));
     }
     return (int) outcome;
   }

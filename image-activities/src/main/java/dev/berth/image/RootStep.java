@@ -3,7 +3,7 @@ package dev.berth.image;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Identity;
@@ -56,8 +56,8 @@ public final class RootStep implements TracelessStep {
   }
 
   @Override
-  public void apply(Container container) throws IOException {
-    String id = container.id();
+  public void apply(Attempt attempt) throws IOException {
+    String id = attempt.id();
     Image image = store.leaseOf(id).orElseThrow(() -> new IOException("the image is not leased"));
     Path sandbox = sandboxes.of(id);
     Path upper = sandboxes.overlayUpper(id);
@@ -71,8 +71,8 @@ public final class RootStep implements TracelessStep {
         Files.write(upper.resolve(file), Files.readAllBytes(Path.of("/", file)));
       }
     }
-    Map<String, String> env = new TreeMap<>(addUser(container.admission().user(), image, upper));
-    env.keySet().removeAll(container.spec().env().keySet());
+    Map<String, String> env = new TreeMap<>(addUser(attempt.admission().user(), image, upper));
+    env.keySet().removeAll(attempt.spec().env().keySet());
     Files.deleteIfExists(sandbox.resolve(LAYERS));
     Files.createSymbolicLink(sandbox.resolve(LAYERS), store.layerDirectory());
     List<String> options =
@@ -90,7 +90,7 @@ public final class RootStep implements TracelessStep {
     }
     Edits edits =
         new Edits(List.of(new Edits.Bind("overlay", "/", "overlay", options)), List.of(), env);
-    ledger.note(id, draft -> draft.edits.put(name(), edits));
+    ledger.note(id, now -> now.withEdits(name(), edits));
   }
 
   /** Gives the user an account and a home, unless the image has them. Returns HOME and USER. */

@@ -8,9 +8,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.benchmark.Options.Measure;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.LedgerFile;
+import dev.berth.ledger.NodeClock;
 import dev.berth.model.Ids;
 import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
@@ -192,13 +193,17 @@ final class ScaleBenchmark extends Part {
   private static void copyRecord(Berth berth, String id, int copies) throws Exception {
     berth.killWorker();
     try (Ledger ledger =
-        new Ledger(new LedgerFile(berth.node.home().resolve("state/ledger.db"), unused -> 0))) {
-      String record = new String(Json.bytes(ledger.get(id)), UTF_8);
+        new Ledger(
+            new LedgerFile(berth.node.home().resolve("state/ledger.db"), unused -> 0),
+            NodeClock.system())) {
+      String record = new String(Json.bytes(ledger.job(id)), UTF_8);
       for (int i = 0; i < copies; i++) {
-        ledger.add(
-            Json.MAPPER.readValue(
-                record.replace(id, Ids.random()).replace("\"first\"", "\"copy\""),
-                Container.class));
+        ledger
+            .lifecycle()
+            .add(
+                Json.MAPPER.readValue(
+                    record.replace(id, Ids.random()).replace("\"first\"", "\"copy\""), Job.class),
+                false);
       }
     }
     berth.node.start();

@@ -4,8 +4,10 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.LedgerFile;
+import dev.berth.ledger.NodeClock;
 import dev.berth.model.GpuStatus.Availability;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -22,6 +24,7 @@ import dev.berth.testing.TestNode;
 import dev.berth.workflow.Names;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,13 +117,15 @@ final class HookIT {
 
     // As if the kill had come just before the periodic write of what the steps had noted.
     try (Ledger ledger =
-        new Ledger(new LedgerFile(node.home().resolve("state/ledger.db"), id -> 0))) {
-      ledger.record(
-          "resumed",
-          draft -> {
-            draft.edits.clear();
-            draft.steps.replaceAll(step -> StepStatus.pending(step.name()));
-          });
+        new Ledger(
+            new LedgerFile(node.home().resolve("state/ledger.db"), id -> 0), NodeClock.system())) {
+      for (String step : ledger.get("resumed").stepNames()) {
+        ledger.record(
+            "resumed",
+            now ->
+                now.withEdits(step, Edits.of(List.of()))
+                    .withStep(step, noted -> StepStatus.pending(step)));
+      }
     }
     hook.on("resumed", Phase.APPLY, "");
     node.start();

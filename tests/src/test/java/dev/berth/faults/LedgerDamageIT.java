@@ -93,7 +93,7 @@ final class LedgerDamageIT {
     ledger.execute(
         """
         UPDATE containers SET record = CAST(json_set(CAST(record AS TEXT), '$.later', 1,
-          '$.admission.spec.later', json('[null]'), '$.steps[0].later', 1) AS BLOB)
+          '$.admission.spec.later', json('[null]'), '$.phase.later', 1) AS BLOB)
         WHERE id IN ('extended', 'waits-good')
         """);
     Path copy = node.home().resolve("state/sandboxes/garbled/record.json");
@@ -162,12 +162,12 @@ final class LedgerDamageIT {
   @Tag(OnHost.LONG)
   void aNewerFormatIsLeftUntouched() throws Exception {
     node.killWorker();
-    ledger.execute("PRAGMA journal_mode = DELETE; PRAGMA user_version = 2");
+    ledger.execute("PRAGMA journal_mode = DELETE; PRAGMA user_version = 3");
     byte[] before = Files.readAllBytes(ledger.file());
 
     Shell.Result refused = node.cli("node", "--simulate-gpus=3", "--temporal=memory");
     byte[] after = Files.readAllBytes(ledger.file());
-    ledger.execute("PRAGMA user_version = 1");
+    ledger.execute("PRAGMA user_version = 2");
     node.start();
 
     assertThat(refused.status()).isNotZero();

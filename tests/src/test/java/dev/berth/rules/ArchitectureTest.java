@@ -3,16 +3,23 @@ package dev.berth.rules;
 import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.properties.CanBeAnnotated;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.berth.ledger.AttemptState;
+import dev.berth.ledger.Fence;
+import dev.berth.ledger.JobState;
+import dev.berth.ledger.Lifecycle;
 import dev.berth.model.Documents;
 import dev.berth.model.Ids;
+import io.temporal.workflow.WorkflowInterface;
 import java.time.Clock;
 import java.util.Date;
 import java.util.Random;
@@ -25,6 +32,36 @@ final class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .withImportOption(location -> !location.contains("-tests.jar"))
           .importPackages("dev.berth");
+
+  private static final String[] PURE = {"dev.berth.workflow.saga..", "dev.berth.scheduler.."};
+
+  @Test
+  void everyWorkflowIsWhereTheRulesForWorkflowCodeApply() {
+    classes()
+        .that()
+        .implement(CanBeAnnotated.Predicates.annotatedWith(WorkflowInterface.class))
+        .should()
+        .resideInAPackage("dev.berth.workflow.saga..")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void onlyTheLifecycleWritesAState() {
+    noClasses()
+        .that()
+        .doNotBelongToAnyOf(Lifecycle.class)
+        .and()
+        .doNotHaveSimpleName("FormatOne")
+        .should()
+        .callConstructorWhere(
+            target(
+                    owner(
+                        assignableTo(AttemptState.class)
+                            .or(assignableTo(JobState.class))
+                            .or(assignableTo(Fence.class))))
+                .and(DescribedPredicate.not(JavaAccess.Predicates.originOwnerEqualsTargetOwner())))
+        .check(PRODUCT);
+  }
 
   @Test
   void modulesUseOnlyThoseBelowThem() {
@@ -42,7 +79,10 @@ final class ArchitectureTest {
             "dev.berth.step..",
             "dev.berth.sandbox..",
             "dev.berth.process..",
-            "dev.berth.hook..")
+            "dev.berth.hook..",
+            "dev.berth.activity..")
+        .layer("scheduler")
+        .definedBy("dev.berth.scheduler..")
         .layer("cgroups")
         .definedBy("dev.berth.cgroup..")
         .layer("gpus")
@@ -57,6 +97,10 @@ final class ArchitectureTest {
         .mayNotAccessAnyLayer()
         .whereLayer("workflows")
         .mayOnlyAccessLayers("model")
+        .whereLayer("scheduler")
+        .mayOnlyAccessLayers("model")
+        .whereLayer("scheduler")
+        .mayOnlyBeAccessedByLayers("worker")
         .whereLayer("activities")
         .mayOnlyAccessLayers("model", "workflows")
         .whereLayer("cgroups")
@@ -82,10 +126,10 @@ final class ArchitectureTest {
   }
 
   @Test
-  void workflowCodeHasNoIoOrThreads() {
+  void workflowsAndSchedulerHaveNoIoOrThreads() {
     noClasses()
         .that()
-        .resideInAPackage("dev.berth.workflow.saga..")
+        .resideInAnyPackage(PURE)
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(
@@ -111,7 +155,7 @@ final class ArchitectureTest {
   }
 
   @Test
-  void workflowCodeReadsNoClockAndRollsNoDice() {
+  void workflowsAndSchedulerReadNoClockAndRollNoDice() {
     // The last is Berth's own, and reads the clock.
     Set<String> forbidden =
         Set.of("now", "random", "randomUUID", "parallelStream", "parallel", "stuckReport");
@@ -124,7 +168,7 @@ final class ArchitectureTest {
 
     noClasses()
         .that()
-        .resideInAPackage("dev.berth.workflow.saga..")
+        .resideInAnyPackage(PURE)
         .should()
         .accessTargetWhere(nondeterministic)
         // The one that Workflow.newRandom gives is the same at every replay.

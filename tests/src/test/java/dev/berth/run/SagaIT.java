@@ -4,7 +4,7 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Role;
 import dev.berth.model.Ids;
 import dev.berth.model.ImageStatus;
@@ -59,7 +59,7 @@ final class SagaIT {
 
   /** What a test does in place of a step's apply. */
   private interface Interference {
-    void instead(Step step, Container container) throws IOException, InterruptedException;
+    void instead(Step step, Attempt attempt) throws IOException, InterruptedException;
   }
 
   private static final Map<String, Step> REAL_STEPS = new ConcurrentHashMap<>();
@@ -98,9 +98,9 @@ final class SagaIT {
           String id = (String) spec.get("id");
           INTERFERENCES.put(
               id + name,
-              (step, container) -> {
+              (step, attempt) -> {
                 if (moment == Moment.AFTER) {
-                  step.apply(container);
+                  step.apply(attempt);
                 }
                 throw new IOException("injected");
               });
@@ -130,9 +130,9 @@ final class SagaIT {
           Semaphore resume = new Semaphore(0);
           INTERFERENCES.put(
               id + name,
-              (step, container) -> {
+              (step, attempt) -> {
                 if (moment == Moment.AFTER) {
-                  step.apply(container);
+                  step.apply(attempt);
                 }
                 reached.release();
                 if (moment != Moment.DURING) {
@@ -141,21 +141,21 @@ final class SagaIT {
                   Thread.interrupted();
                 }
                 if (moment != Moment.AFTER) {
-                  step.apply(container);
+                  step.apply(attempt);
                 }
               });
           // Holds a racing launch back from starting its command, unless that is the race.
           INTERFERENCES.putIfAbsent(
               id + ProcessStep.NAME,
-              (step, container) -> {
+              (step, attempt) -> {
                 resume.acquireUninterruptibly();
-                step.apply(container);
+                step.apply(attempt);
               });
           FutureTask<Api.Answer> launch = new FutureTask<>(() -> api.post(spec));
           new Thread(launch).start();
           reached.acquire();
 
-          node.machine().stopper.fence(id, Span.ZERO, Reason.STOPPED.outcome());
+          node.parts().ledger().lifecycle().stop(id, Span.ZERO, Reason.STOPPED.outcome(), "a test");
 
           eventually(
               () ->
@@ -190,9 +190,9 @@ final class SagaIT {
     for (String name : REAL_STEPS.keySet()) {
       INTERFERENCES.put(
           id + name,
-          (step, container) -> {
-            step.apply(container);
-            step.apply(node.machine().ledger.get(id));
+          (step, attempt) -> {
+            step.apply(attempt);
+            step.apply(node.parts().ledger().get(id));
           });
     }
     api.launch(spec(id));
@@ -202,7 +202,7 @@ final class SagaIT {
 
     api.stop(id, "0s");
 
-    Container gone = node.machine().ledger.get(id);
+    Attempt gone = node.parts().ledger().get(id);
     for (int i = gone.steps().size() - 1; i >= 0; i--) {
       REAL_STEPS.get(gone.stepNames().get(i)).undo(gone);
     }
@@ -234,7 +234,7 @@ final class SagaIT {
     Set<String> covered = new HashSet<>();
     for (Role role : WITH_IMAGE ? List.of(Role.JOB, Role.CLAIM) : List.of(Role.JOB)) {
       for (String name :
-          node.machine().steps.namesFor(Json.convert(spec("any"), Spec.class), role)) {
+          node.parts().steps().namesFor(Json.convert(spec("any"), Spec.class), role)) {
         // A claim's other steps are a job's too.
         boolean differs =
             covered.add(name) || name.equals("allocation") || name.equals(ProcessStep.NAME);
@@ -305,7 +305,7 @@ final class SagaIT {
   private static List<String> holding(String id) throws IOException {
     List<String> names = new ArrayList<>();
     for (Step step : REAL_STEPS.values()) {
-      if (step.holds(node.machine().ledger.get(id))) {
+      if (step.holds(node.parts().ledger().get(id))) {
         names.add(step.name());
       }
     }
@@ -320,15 +320,15 @@ final class SagaIT {
             new Class<?>[] {Step.class},
             (self, method, arguments) -> {
               if (method.getName().equals("apply")) {
-                Container container = (Container) arguments[0];
+                Attempt attempt = (Attempt) arguments[0];
                 INTERFERENCES
-                    .getOrDefault(container.id() + real.name(), Step::apply)
-                    .instead(real, container);
+                    .getOrDefault(attempt.id() + real.name(), Step::apply)
+                    .instead(real, attempt);
                 return null;
               } else if (method.getName().equals("undo")) {
                 UNDONE
                     .computeIfAbsent(
-                        ((Container) arguments[0]).id(), id -> new CopyOnWriteArrayList<>())
+                        ((Attempt) arguments[0]).id(), id -> new CopyOnWriteArrayList<>())
                     .add(real.name());
               }
               try {

@@ -61,7 +61,7 @@ final class WorkerIT {
   private static final String LARGE_JOBS =
       """
       import json, socket, sys
-      body = json.dumps({"command": ["true"], "gpus": 1, "env": {f"V{i}": "x" * 120000 for i in range(8)}})
+      body = json.dumps({"command": ["true"] + ["x" * 120000] * 8, "gpus": 1})
       for count in range(600):
           one = socket.socket(socket.AF_UNIX)
           one.connect(sys.argv[1])

@@ -13,7 +13,6 @@ import dev.berth.model.GpuStatus;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Status;
 import dev.berth.step.Step;
-import dev.berth.worker.Machine;
 import dev.berth.worker.Node;
 import dev.berth.worker.config.Settings;
 import dev.berth.worker.report.Logging;
@@ -107,8 +106,8 @@ public final class TestNode
   }
 
   /** The parts of an in-process worker. */
-  public Machine machine() {
-    return inProcess.machine();
+  public Node parts() {
+    return inProcess;
   }
 
   public String log() throws IOException {
@@ -296,6 +295,9 @@ public final class TestNode
       api.stop(left.id(), "0s");
     }
     assertNothingLeaked();
+    assertThat(api.get("/metrics").body())
+        .as("a Destroy that does not work is not made up for")
+        .contains("berth_cleanups_without_temporal_total{temporal=\"answering\"} 0.0");
     brokenBy = null;
   }
 

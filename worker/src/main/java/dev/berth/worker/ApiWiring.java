@@ -5,9 +5,9 @@ import dev.berth.worker.access.Policy;
 import dev.berth.worker.api.ContainerEndpoints;
 import dev.berth.worker.api.ImageEndpoints;
 import dev.berth.worker.api.LogEndpoint;
-import dev.berth.worker.api.Lookup;
 import dev.berth.worker.api.NodeEndpoints;
 import dev.berth.worker.api.PoolEndpoints;
+import dev.berth.worker.api.Resizer;
 import dev.berth.worker.api.Routes;
 import dev.berth.worker.api.RunningEndpoints;
 import dev.berth.worker.lifecycle.Shutdown;
@@ -43,30 +43,35 @@ final class ApiWiring {
                 temporalFinding,
                 machine::ledgerFinding,
                 machine.chores::finding,
-                new TrialJob(machine, lifecycle.launches, temporal::isReachable)::run));
-    Lookup lookup = new Lookup(machine.ledger);
+                new TrialJob(
+                        machine.ledger,
+                        machine.steps,
+                        machine.admissions,
+                        machine.allocator,
+                        machine.sandboxes,
+                        temporal::isReachable)
+                    ::run));
+
     Routes routes = new Routes();
     new ContainerEndpoints(
-            policy,
-            machine.admissions,
-            lifecycle.launches,
-            machine.stopper,
-            lookup,
-            machine.changes,
-            machine.statuses,
-            temporal,
-            machine.imageStep)
+            policy, machine.admissions, machine.ledger, machine.stopper, machine.statuses, temporal)
         .addTo(routes);
-    new RunningEndpoints(machine, lookup).addTo(routes);
-    new PoolEndpoints(machine, lifecycle.pools, policy).addTo(routes);
-    new ImageEndpoints(machine.images).addTo(routes);
-    new LogEndpoint(
+    Resizer resizer =
+        new Resizer(
+            machine.ledger, machine.members, machine.cgroups, machine.allocator, machine.sandboxes);
+    new RunningEndpoints(
             machine.ledger,
-            lookup,
-            machine.changes,
-            machine.statuses,
+            machine.cgroups,
+            machine.supervisor,
             machine.sandboxes,
-            machine.logs)
+            machine.gpus,
+            machine.statuses,
+            resizer)
+        .addTo(routes);
+    new PoolEndpoints(machine.pools, machine.cgroups, machine.inventories, lifecycle.pools, policy)
+        .addTo(routes);
+    new ImageEndpoints(machine.images).addTo(routes);
+    new LogEndpoint(machine.ledger, machine.statuses, machine.sandboxes, machine.logs)
         .addTo(routes);
     new NodeEndpoints(
             node,

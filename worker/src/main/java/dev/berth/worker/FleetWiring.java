@@ -3,21 +3,19 @@ package dev.berth.worker;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Span;
 import dev.berth.worker.access.Policy;
+import dev.berth.worker.api.Answers;
 import dev.berth.worker.api.FleetEndpoints;
-import dev.berth.worker.api.FrontDesk;
 import dev.berth.worker.api.Routes;
 import dev.berth.worker.config.Setting;
 import dev.berth.worker.config.Settings;
-import dev.berth.worker.fleet.Desk;
 import dev.berth.worker.fleet.Directory;
 import dev.berth.worker.fleet.FleetActivityWorker;
 import dev.berth.worker.fleet.Heartbeat;
-import dev.berth.worker.fleet.HostActivityWorker;
 import dev.berth.worker.fleet.JobIds;
 import dev.berth.worker.fleet.Neighbours;
 import dev.berth.worker.fleet.Placer;
+import dev.berth.worker.fleet.QuestionPoller;
 import dev.berth.worker.fleet.Registry;
-import dev.berth.worker.lifecycle.Launches;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.workflow.saga.FleetWorkflows;
 import dev.berth.workflow.saga.GangWorkflow;
@@ -34,22 +32,23 @@ final class FleetWiring {
       Machine machine,
       Policy policy,
       TemporalLink temporal,
-      Launches launches,
       Supplier<NodeStatus> status,
       Closer closer) {
     Span nodeTimeout = settings.get(Setting.NODE_TIMEOUT);
-    HostActivityWorker host =
-        closer.add(new HostActivityWorker(machine, policy, launches, status, temporal));
+
     Registry registry = new Registry(temporal);
-    Directory directory = new Directory(registry, host::offering, !policy.restrictsWorkflows());
+    Directory directory = new Directory(registry, status, !policy.restrictsWorkflows());
     Neighbours neighbours = new Neighbours(temporal, registry, directory);
     JobIds ids = new JobIds(temporal, registry);
 
-    temporal.own().registerActivitiesImplementations(host);
     temporal.own().registerWorkflowImplementationTypes(RunWorkflow.class, GangWorkflow.class);
-    temporal
-        .own()
-        .registerWorkflowImplementationFactory(Desk.class, () -> new FrontDesk(machine, policy));
+    closer
+        .add(
+            new QuestionPoller(
+                temporal,
+                settings.nodeName(),
+                new Answers(machine.ledger, machine.statuses, machine.sandboxes, policy)::to))
+        .start();
     temporal.shared().registerWorkflowImplementationTypes(FleetWorkflows.all());
     temporal
         .shared()
@@ -59,7 +58,7 @@ final class FleetWiring {
                     temporal, new Placer(directory, nodeTimeout), ids, neighbours)));
 
     if (temporal.hasVisibility()) {
-      Heartbeat heartbeat = new Heartbeat(temporal, host::offering, nodeTimeout);
+      Heartbeat heartbeat = new Heartbeat(temporal, status, nodeTimeout);
       if (!directory.isAlone()) {
         closer.add(heartbeat);
       }

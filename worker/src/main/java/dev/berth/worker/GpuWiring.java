@@ -4,7 +4,7 @@ import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.CpusetStep;
 import dev.berth.gpu.CdiGpus;
 import dev.berth.gpu.GpuDriver;
-import dev.berth.gpu.GpuPool;
+import dev.berth.gpu.GpuInventory;
 import dev.berth.gpu.GpuStep;
 import dev.berth.gpu.InfiniBand;
 import dev.berth.gpu.NvidiaGpus;
@@ -54,7 +54,7 @@ final class GpuWiring {
   }
 
   /** The steps that fit a job to its GPUs, and to training on them. */
-  static List<Step> steps(Settings settings, Ledger ledger, Cgroups cgroups, GpuPool gpus) {
+  static List<Step> steps(Settings settings, Ledger ledger, Cgroups cgroups, GpuInventory gpus) {
     InfiniBand infiniBand =
         new InfiniBand(settings.get(Setting.DEV_ROOT), settings.get(Setting.INFINIBAND));
     return List.of(

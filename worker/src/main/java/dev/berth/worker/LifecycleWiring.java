@@ -1,60 +1,104 @@
 package dev.berth.worker;
 
+import dev.berth.activity.Destroys;
+import dev.berth.activity.HostActivityWorker;
+import dev.berth.activity.Intake;
+import dev.berth.activity.NodeActivityWorker;
+import dev.berth.activity.Sagas;
+import dev.berth.activity.Waits;
+import dev.berth.hook.HookRecords;
 import dev.berth.ledger.Ledger;
-import dev.berth.linux.Proc;
+import dev.berth.linux.Threads;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.config.Settings;
 import dev.berth.worker.lifecycle.Chores;
-import dev.berth.worker.lifecycle.Destroys;
 import dev.berth.worker.lifecycle.ExitWatcher;
 import dev.berth.worker.lifecycle.JobWatch;
 import dev.berth.worker.lifecycle.Launches;
-import dev.berth.worker.lifecycle.NodeActivityWorker;
+import dev.berth.worker.lifecycle.Reactions;
+import dev.berth.worker.lifecycle.Reconciler;
 import dev.berth.worker.lifecycle.Sweeper;
+import dev.berth.worker.lifecycle.TemporalIntake;
 import dev.berth.worker.pool.PoolManager;
+import dev.berth.worker.pool.Warmer;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.worker.temporal.Workflows;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.concurrent.Executors;
 
 /** What drives containers through their lives: the activities, the watchers and the chores. */
 final class LifecycleWiring {
-  final Launches launches;
   final PoolManager pools;
+  private final Warmer warmer;
   private final Machine machine;
   private final TemporalLink temporal;
-  private final Workflows workflows;
   private final Settings settings;
 
   LifecycleWiring(Settings settings, Machine machine, TemporalLink temporal) {
     this.settings = settings;
     this.machine = machine;
     this.temporal = temporal;
-    workflows = new Workflows(temporal.client(), settings.nodeName());
-    launches =
-        new Launches(
+    warmer =
+        new Warmer(
             machine.ledger,
+            machine.members,
+            machine.cgroups,
+            machine.supervisor,
+            machine.stopper,
+            machine.scrubber);
+    pools =
+        new PoolManager(
+            machine.ledger,
+            machine.members,
+            machine.pools,
+            machine.claims,
+            machine.gpus,
             machine.allocator,
-            workflows,
-            temporal,
-            machine.runner,
-            machine.stopper);
-    pools = new PoolManager(machine, launches, machine.metrics.registry());
+            machine.admissions,
+            machine.stopper,
+            warmer,
+            machine.metrics.registry());
   }
 
   /** Recovers first, and only then takes work from Temporal. */
   void recoverAndServe(Policy policy, Closer closer) throws IOException, InterruptedException {
     Ledger ledger = machine.ledger;
+    Sagas sagas = new Workflows(temporal, settings.nodeName());
+    Launches launches =
+        new Launches(
+            ledger,
+            sagas,
+            machine.runner,
+            Executors.newFixedThreadPool(8, Threads.named("launch-starter")));
     Destroys destroys =
         new Destroys(
             ledger,
             machine.members,
-            workflows,
-            temporal,
+            sagas,
             machine.cgroups,
             machine.runner,
             machine.stopper,
-            machine.finisher);
+            machine.metrics.registry(),
+            Executors.newFixedThreadPool(8, Threads.named("destroy-caller")));
+    Reconciler reconciler =
+        new Reconciler(
+            ledger, machine.allocator, machine.pulls, launches, destroys, machine.stopper, sagas);
+    ExitWatcher exits = new ExitWatcher(ledger, machine.cgroups, machine.stopper);
+    Waits waits = closer.add(new Waits(temporal.client(), temporal::isReachable, "job-waits"));
+    ledger.setObserver(
+        new Reactions(
+            reconciler,
+            machine.quotas,
+            machine.inventories,
+            machine.pulls,
+            machine.runner,
+            exits,
+            machine.logs,
+            new HookRecords(ledger.directory()),
+            pools,
+            waits,
+            machine.metrics));
     Sweeper sweeper =
         new Sweeper(
             settings,
@@ -66,29 +110,26 @@ final class LifecycleWiring {
     JobWatch jobs = new JobWatch(ledger, machine.cgroups, machine.stopper, destroys);
     machine.metrics.observe(ledger, machine.gpus, temporal);
 
-    machine.recovery.resume(ledger, machine.steps, machine.runner, machine.stopper, Proc.bootId());
+    machine.recovery.resume(ledger, machine.steps, machine.runner, machine.stopper);
     Chores chores = machine.chores;
-    ExitWatcher exits = new ExitWatcher(ledger, machine.cgroups, machine.stopper);
-    closer.add(pools);
+    closer.add(warmer);
     closer.add(chores);
     closer.add(exits).start(chores);
     machine.guards.start(chores);
     machine.gpus.review(true);
 
+    Intake intake = new TemporalIntake(ledger, policy, machine.admissions, machine.statuses);
+    temporal
+        .own()
+        .registerActivitiesImplementations(
+            new HostActivityWorker(settings.nodeName(), ledger, intake, waits));
     temporal.serve(
         new NodeActivityWorker(
-            settings.nodeName(),
-            ledger,
-            policy,
-            machine.admissions,
-            machine.runner,
-            machine.stopper,
-            machine.finisher,
-            destroys,
-            machine.statuses));
+            settings.nodeName(), ledger, intake, machine.runner, machine.stopper, destroys));
+    chores.every(Duration.ZERO, "reconciler", reconciler::awaitAndReconcile);
     chores.every(Duration.ofMillis(50), "log-keeper", machine.logs::tend);
     chores.every(Duration.ofMillis(50), "job-watch", jobs::look);
-    chores.every(Duration.ofMillis(250), "dispatch", launches::dispatchSoon);
+
     chores.every(Duration.ofMillis(1), "pools", pools::tend);
     chores.every(Duration.ofMillis(250), "quarantine", () -> machine.gpus.review(false));
     chores.every(Duration.ofSeconds(2), "gpu-review", () -> machine.gpus.review(true));

@@ -1,22 +1,22 @@
 package dev.berth.worker;
 
+import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
+
 import dev.berth.cgroup.Cgroups;
-import dev.berth.gpu.Allocator;
 import dev.berth.gpu.GpuDriver;
-import dev.berth.gpu.GpuPool;
-import dev.berth.gpu.Spares;
-import dev.berth.image.ImageStep;
+import dev.berth.gpu.GpuInventory;
+import dev.berth.image.ImagePulls;
 import dev.berth.image.ImageStore;
 import dev.berth.image.StoreSettings;
-import dev.berth.ledger.Changes;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Members;
+import dev.berth.ledger.NodeClock;
 import dev.berth.linux.Disk;
-import dev.berth.linux.Proc;
 import dev.berth.model.Finding;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Resources;
 import dev.berth.model.Size;
+import dev.berth.model.Spec;
 import dev.berth.model.Words;
 import dev.berth.process.ExitFiles;
 import dev.berth.process.LogKeeper;
@@ -33,51 +33,55 @@ import dev.berth.worker.config.Settings;
 import dev.berth.worker.guard.Guards;
 import dev.berth.worker.lifecycle.Admissions;
 import dev.berth.worker.lifecycle.Chores;
-import dev.berth.worker.lifecycle.Finisher;
 import dev.berth.worker.lifecycle.Recovery;
 import dev.berth.worker.lifecycle.Statuses;
 import dev.berth.worker.pool.Claims;
 import dev.berth.worker.pool.Pools;
-import dev.berth.worker.report.Logging;
+import dev.berth.worker.pool.Scrubber;
 import dev.berth.worker.report.NodeMetrics;
+import dev.berth.worker.schedule.Allocator;
+import dev.berth.worker.schedule.Inventories;
+import dev.berth.worker.schedule.Quotas;
 import java.io.IOException;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 
-/** The half of a node that is on the machine, and needs no Temporal. */
-public final class Machine {
-  public final Ledger ledger;
-  public final Members members;
-  public final Pools pools;
-  public final Claims claims = new Claims(this);
-  public final Cgroups cgroups;
-  public final Steps steps;
-  public final Stopper stopper;
-  public final Sandboxes sandboxes;
+/** Builds the half of a node that needs no Temporal. Only the wiring knows this class. */
+final class Machine {
+  final Ledger ledger;
+  final Members members;
+  final Pools pools;
+  final Claims claims;
+  final Cgroups cgroups;
+  final Steps steps;
+  final Stopper stopper;
+  final Sandboxes sandboxes;
   final Recovery recovery;
-  public final GpuPool gpus;
-  public final Supervisor supervisor;
-  public final ImageStore images;
-  final ImageStep imageStep;
+  final GpuInventory gpus;
+  final Supervisor supervisor;
+  final ImageStore images;
+  final ImagePulls pulls;
+  final Scrubber scrubber;
   final Guards guards;
-  public final LogKeeper logs;
+  final LogKeeper logs;
   final Chores chores = new Chores();
-  public final Allocator allocator;
+  final Allocator allocator;
   final StepRunner runner;
-  public final Changes changes;
-  public final Admissions admissions;
-  final Finisher finisher;
-  public final Statuses statuses;
+  final Inventories inventories;
+  final Quotas quotas;
+  final Admissions admissions;
+
+  final Statuses statuses;
   final NodeMetrics metrics = new NodeMetrics();
 
   Machine(Settings settings, Cgroups cgroups, String tag, UnaryOperator<Step> around, Closer closer)
       throws IOException, InterruptedException {
     this.cgroups = cgroups;
     sandboxes = new Sandboxes(settings.home().state().toRealPath());
-    recovery = new Recovery(sandboxes);
+    recovery = new Recovery(sandboxes, NodeClock.system());
     ledger = closer.add(recovery.openLedger());
     recovery.rescue(ledger);
-    Logging.follow(ledger);
+
     members = new Members(ledger);
     cgroups.follow(members);
     pools = new Pools(sandboxes.state().resolve("pools.json"));
@@ -87,50 +91,44 @@ public final class Machine {
             ledger, cgroups, settings.get(Setting.KILL_TIMEOUT).duration(), metrics.registry());
     GpuDriver driver = closer.add(GpuWiring.driver(settings, tag));
     closer.add(() -> retireIfIdle(driver));
-    gpus = new GpuPool(driver, ledger);
+    gpus = new GpuInventory(driver, ledger);
     guards = new Guards(ledger, members, cgroups, sandboxes, stopper);
-    allocator =
-        new Allocator(
-            ledger,
-            gpus,
-            new Spares(members, gpus, stopper, metrics.registry()),
-            claims,
-            new Resources(
-                0,
-                1000L * Runtime.getRuntime().availableProcessors(),
-                cgroups.allJobs().memory().capacity()),
-            guards::shortage,
-            Proc.bootId());
+
     images =
         closer.add(ImageStore.open(sandboxes.state().resolve("images"), imageSettings(settings)));
-    imageStep = new ImageStep(images, cgroups, ledger);
+    pulls = closer.add(new ImagePulls(images, ledger));
+    long diskBytes = Disk.of(sandboxes.state()).total().bytes();
     // One job's log must not be able to fill a small disk.
-    Size logLimit =
-        new Size(
-            Math.min(
-                settings.get(Setting.LOG_LIMIT).bytes(),
-                Disk.of(sandboxes.state()).total().bytes() / 8));
+    Size logLimit = new Size(Math.min(settings.get(Setting.LOG_LIMIT).bytes(), diskBytes / 8));
     logs = new LogKeeper(ledger, cgroups, sandboxes, logLimit);
     supervisor = supervisor(settings, ExitFiles.named(cgroups.name()), logLimit);
+    scrubber = new Scrubber(supervisor, cgroups, images, sandboxes);
     steps = new Steps(StepWiring.steps(settings, this).stream().map(around).toList());
     runner = new StepRunner(ledger, steps, metrics.registry());
-    changes = new Changes(ledger);
+    claims = new Claims(ledger, pools, gpus, steps, metrics.registry());
+    Resources cpuAndMemory =
+        new Resources(
+            0,
+            1000L * Runtime.getRuntime().availableProcessors(),
+            cgroups.allJobs().memory().capacity());
+    inventories = new Inventories(ledger, members, gpus, cpuAndMemory, guards::shortage);
+    quotas = new Quotas(ledger, Runtime.getRuntime().maxMemory() / 3, diskBytes / 4);
+    allocator = new Allocator(ledger, inventories, gpus, claims, quotas);
     admissions =
         new Admissions(
             ledger,
             steps,
             allocator,
-            cgroups,
-            sandboxes.state(),
-            spec ->
-                NodeStatus.mismatch(
-                    spec, settings.nodeName(), settings.get(Setting.LABELS), gpus.models()),
-            claims::enter);
-    finisher = new Finisher(ledger, runner, stopper, cgroups);
+            inventories,
+            claims,
+            pulls,
+            spec -> checkSuits(spec, settings));
     statuses =
         new Statuses(
             settings.nodeName(),
+            ledger,
             allocator,
+            pulls,
             cgroups,
             settings.find(Setting.SIMULATE_GPUS).isPresent());
   }
@@ -143,11 +141,20 @@ public final class Machine {
         .orElse(
             Finding.fine(
                 "ledger",
-                recovery.damage().orElse(Words.count(ledger.live().size(), "live container"))));
+                recovery.damage().orElse(Words.count(ledger.jobs().size(), "live container"))));
+  }
+
+  private void checkSuits(Spec spec, Settings settings) {
+    NodeStatus.mismatch(spec, settings.nodeName(), settings.get(Setting.LABELS), gpus.models())
+        .ifPresent(
+            why -> {
+              throw NO_CAPACITY.because(why);
+            });
+    cgroups.checkEnforceable(spec);
   }
 
   private void retireIfIdle(GpuDriver driver) {
-    if (ledger.live().isEmpty()) {
+    if (ledger.jobs().isEmpty()) {
       driver.retire();
     }
   }

@@ -7,7 +7,7 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.OomRank;
 import dev.berth.cgroup.SystemdUnit;
-import dev.berth.gpu.Allocator;
+import dev.berth.ledger.Ledger;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Libc;
 import dev.berth.linux.Proc;
@@ -20,6 +20,7 @@ import dev.berth.model.Version;
 import dev.berth.model.Words;
 import dev.berth.process.ExitFiles;
 import dev.berth.step.Step;
+import dev.berth.step.Steps;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.api.ApiServer;
 import dev.berth.worker.api.MetricsServer;
@@ -32,6 +33,7 @@ import dev.berth.worker.config.Setting;
 import dev.berth.worker.config.Settings;
 import dev.berth.worker.lifecycle.Shutdown;
 import dev.berth.worker.report.Prerequisites;
+import dev.berth.worker.schedule.Allocator;
 import dev.berth.worker.temporal.EmbeddedTemporal;
 import dev.berth.worker.temporal.InMemoryTemporal;
 import dev.berth.worker.temporal.SiteTemporal;
@@ -108,16 +110,14 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
     // First, since an embedded server takes a second to start.
     TemporalService service = closer.add(temporalService(cgroups));
     machine = new Machine(settings, cgroups, tag, around, closer);
-    hasNoContainers = machine.ledger.live()::isEmpty;
+    hasNoContainers = machine.ledger.jobs()::isEmpty;
     temporal =
         closer.add(
             new TemporalLink(service, name, failure -> stopped.complete(Optional.of(failure))));
-    shutdown = new Shutdown(machine.ledger, machine.changes, machine.admissions, machine.stopper);
+    shutdown = new Shutdown(machine.ledger, machine.inventories, machine.stopper);
     Policy policy = new Policy(settings);
     lifecycle = new LifecycleWiring(settings, machine, temporal);
-    FleetWiring fleet =
-        new FleetWiring(
-            settings, machine, policy, temporal, lifecycle.launches, this::status, closer);
+    FleetWiring fleet = new FleetWiring(settings, machine, policy, temporal, this::status, closer);
     lifecycle.recoverAndServe(policy, closer);
     if (service instanceof EmbeddedTemporal) {
       ui =
@@ -142,12 +142,17 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
             settings.find(Setting.SIMULATE_GPUS).isPresent() ? "simulated GPU" : "GPU"));
   }
 
-  public Machine machine() {
-    return machine;
+  public Ledger ledger() {
+    return machine.ledger;
+  }
+
+  public Steps steps() {
+    return machine.steps;
   }
 
   @Override
   public NodeStatus status() {
+    Allocator.Offer offer = machine.allocator.offer();
     return new NodeStatus(
         name,
         Version.CURRENT,
@@ -158,18 +163,18 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
         machine.cgroups.layout(),
         settings.get(Setting.LABELS),
         machine.gpus.models(),
-        machine.allocator.capacity(),
-        machine.allocator.free(),
-        machine.allocator.evictable(),
+        machine.inventories.capacity(),
+        offer.free(),
+        offer.evictable(),
         machine.pools.all().stream()
             .map(pool -> lifecycle.pools.status(pool).advertised())
             .toList(),
-        machine.ledger.live().size(),
+        machine.ledger.jobs().size(),
         (int)
-            machine.ledger.live().stream()
+            machine.ledger.jobs().stream()
                 .filter(container -> container.state() == State.QUEUED)
                 .count(),
-        machine.ledger.drains().get(Allocator.NODE_DRAIN),
+        machine.ledger.drains().get(Ledger.NODE_DRAIN),
         Instant.now());
   }
 

@@ -6,8 +6,9 @@ import dev.berth.cgroup.CompactionStep;
 import dev.berth.cgroup.ReclaimStep;
 import dev.berth.cgroup.UsageStep;
 import dev.berth.gpu.AllocationStep;
-import dev.berth.gpu.GpuPool;
+import dev.berth.gpu.GpuInventory;
 import dev.berth.hook.HookStep;
+import dev.berth.image.ImageStep;
 import dev.berth.image.RootStep;
 import dev.berth.ledger.Ledger;
 import dev.berth.process.ContainerStep;
@@ -35,16 +36,18 @@ final class StepWiring {
   static List<Step> steps(Settings settings, Machine machine) throws IOException {
     Ledger ledger = machine.ledger;
     Cgroups cgroups = machine.cgroups;
-    GpuPool gpus = machine.gpus;
+    GpuInventory gpus = machine.gpus;
     Sandboxes sandboxes = machine.sandboxes;
     Supervisor supervisor = machine.supervisor;
 
     List<Step> steps = new ArrayList<>();
     steps.add(new SecretStep(secretsDirectory(settings), ledger));
-    steps.add(machine.imageStep);
-    steps.add(new AllocationStep(machine.allocator, gpus, cgroups, ledger));
-    steps.add(new AttachStep(machine));
-    steps.add(new SeatStep(machine));
+    steps.add(new ImageStep(machine.images, machine.pulls, cgroups, ledger));
+    steps.add(new AllocationStep(gpus, cgroups, ledger));
+    steps.add(
+        new AttachStep(
+            ledger, machine.members, cgroups, machine.stopper, sandboxes, machine.scrubber));
+    steps.add(new SeatStep(ledger, machine.members, cgroups, supervisor, sandboxes));
     steps.add(new CgroupStep(cgroups));
     steps.add(new ReclaimStep(cgroups, machine.metrics::dyingCgroups));
     steps.add(new SandboxStep(sandboxes, cgroups, ledger));

@@ -3,7 +3,6 @@ package dev.berth.model;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -22,11 +21,14 @@ public record ExecRequest(
     }
     Map<String, String> variables = new TreeMap<>(job.env());
     variables.putAll(requireNonNullElse(env, Map.of()));
-    Map<String, @Nullable Object> changes =
-        new HashMap<>(Map.of("command", command, "env", variables));
-    changes.put("workdir", workdir == null ? job.workdir() : workdir);
-    changes.put("terminal", terminal);
-    Spec spec = job.with(changes);
+    Spec spec =
+        job.toBuilder()
+            .command(command)
+            .env(variables)
+            .workdir(workdir == null ? job.workdir() : workdir)
+            .terminal(terminal)
+            .retries(null)
+            .build();
     SpecRules.check(spec);
     return spec;
   }

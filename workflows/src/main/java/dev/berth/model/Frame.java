@@ -18,6 +18,8 @@ public record Frame(Type type, byte[] content) {
     STDERR('e'),
     /** Output may be missing here, because of the log limit. */
     GAP('g'),
+    /** The output of a later attempt follows. It has that attempt's number. */
+    ATTEMPT('a'),
     /** The container's status, as JSON. */
     STATUS('s'),
     /** Where to resume after the frames so far. */

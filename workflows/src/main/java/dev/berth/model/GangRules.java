@@ -27,6 +27,7 @@ public final class GangRules {
           "a gang's id may have up to " + LONGEST_ID + " characters");
     }
     require(job.id() == null, "a gang's id goes beside its job, not in it");
+    require(job.retriesOrNone() == 0, "a gang cannot have retries");
     require(job.node() == null, "a gang cannot name a node; choose its nodes by labels");
     require(job.network() != Spec.Network.NONE, "a gang's members need the host's network");
     require(!Span.ZERO.equals(gang.deadline()), "deadline must be more than 0");

@@ -21,6 +21,8 @@ public record Outcome(
     LAUNCH_FAILED,
     /** A warm member that gave way to real work, or that its pool no longer needs. */
     EVICTED,
+    /** An attempt that lost its place. It uses up none of the job's retries. */
+    PREEMPTED,
     LOST;
 
     @JsonValue

@@ -25,6 +25,7 @@ public final class PoolRules {
           "labels",
           "gpuModel",
           "timeout",
+          "retries",
           "stdin",
           "terminal",
           "wait");
@@ -91,9 +92,7 @@ public final class PoolRules {
   public static Spec complete(Spec claim, Spec member) {
     Map<String, String> env = new TreeMap<>(member.env());
     env.putAll(claim.env());
-    Map<String, Object> fields = claim.fields();
-    fields.putAll(Map.of("env", env, "secrets", claim.secrets()));
-    return member.with(fields);
+    return member.toBuilder().overriddenBy(claim).env(env).secrets(claim.secrets()).build();
   }
 
   private static void checkVariables(Spec spec) {

@@ -2,8 +2,6 @@ package dev.berth.model;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
 
-import java.util.HashMap;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** New limits for a running job. One that is left out stays as it is. */
@@ -12,10 +10,8 @@ public record ResizeRequest(@Nullable Double cpus, @Nullable Size memory) {
     if (cpus == null && memory == null) {
       throw INVALID.because("say what to change: cpus, memory or both");
     }
-    Map<String, @Nullable Object> changes = new HashMap<>();
-    changes.put("cpus", cpus == null ? job.cpus() : cpus);
-    changes.put("memory", memory == null ? job.memory() : memory);
-    Spec spec = job.with(changes);
+    Spec spec =
+        job.toBuilder().overriddenBy(Spec.builder().cpus(cpus).memory(memory).build()).build();
     SpecRules.check(spec);
     return spec;
   }

@@ -63,4 +63,9 @@ public record Resources(int gpus, long milliCpus, long memoryBytes) {
   public Resources atLeast(Resources floor) {
     return floor.plus(minus(floor));
   }
+
+  /** The smaller of each. */
+  public Resources atMost(Resources ceiling) {
+    return minus(minus(ceiling));
+  }
 }

@@ -7,7 +7,6 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.core.type.TypeReference;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -51,6 +50,7 @@ public record Spec(
     @Nullable Span timeout,
     @Nullable Span grace,
     @Nullable String stopSignal,
+    @Nullable Integer retries,
     @Nullable Boolean stdin,
     @Nullable Terminal terminal,
     @JsonProperty("wait") @Nullable Boolean mayWait) {
@@ -102,14 +102,15 @@ public record Spec(
 
   /** Stands for a container that is in the node's ledger already, and discloses nothing of it. */
   public static Spec reference(String id) {
-    return Json.convert(Map.of("id", id), Spec.class);
+    return builder().id(id).build();
   }
 
-  /** A copy with some fields changed, by their JSON names. */
-  public Spec with(Map<String, ? extends @Nullable Object> changes) {
-    ObjectNode fields = Json.MAPPER.valueToTree(this);
-    ObjectNode changed = Json.MAPPER.valueToTree(changes);
-    return Json.convert(fields.setAll(changed), Spec.class);
+  public static SpecBuilder builder() {
+    return new SpecBuilder();
+  }
+
+  public SpecBuilder toBuilder() {
+    return builder().overriddenBy(this);
   }
 
   /** The fields that are set, by their JSON names. */
@@ -141,6 +142,10 @@ public record Spec(
 
   public boolean queues() {
     return mayWait == null || mayWait;
+  }
+
+  public int retriesOrNone() {
+    return retries == null ? 0 : retries;
   }
 
   public Span graceOrDefault() {

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** What makes a spec valid on any node. */
 public final class SpecRules {
   private static final int MOST_VOLUMES = 64;
+  private static final int MOST_RETRIES = 100;
   private static final int LONGEST_PATH = 4095;
   private static final int MOST_PIDS = 4_194_304;
 
@@ -55,6 +56,12 @@ public final class SpecRules {
     spec.command().forEach(argument -> checkText("an argument", argument, LONGEST_ARGUMENT));
     spec.env().forEach(SpecRules::checkVariable);
     checkLimits(spec);
+    require(
+        spec.retriesOrNone() >= 0 && spec.retriesOrNone() <= MOST_RETRIES,
+        "retries must be from 0 to " + MOST_RETRIES + ", not " + spec.retries());
+    require(
+        spec.retriesOrNone() == 0 || (!spec.readsInput() && spec.terminal() == null),
+        "a job with stdin or a terminal cannot have retries, since its input cannot be repeated");
     checkVolumes(spec.volumes());
     if (spec.workdir() != null) {
       checkPath("workdir", spec.workdir());

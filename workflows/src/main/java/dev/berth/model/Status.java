@@ -10,12 +10,14 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A container as its node sees it.
+ * A job as its node sees it. What differs between attempts is that of the latest.
  *
  * @param waiting why it is queued, or what its launch is busy with
  * @param gpus every GPU that it was granted
  * @param withheldGpus those of them that are quarantined, each with the reason
+ * @param stoppedBy the user or workflow that asked for its end
  * @param advice what an operator can do about a stuck container
+ * @param attempt the number of the latest attempt, or of the one that it waits for
  */
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record Status(
@@ -36,10 +38,19 @@ public record Status(
     @Nullable Instant stoppingAt,
     @Nullable Instant goneAt,
     @Nullable Outcome outcome,
+    @Nullable String stoppedBy,
     Usage usage,
     List<StepStatus> steps,
     List<Survivor> survivors,
-    @Nullable String advice) {
+    @Nullable String advice,
+    int attempt,
+    List<AttemptStatus> earlierAttempts) {
+
+  public Status {
+    // A history from before there were attempts has neither.
+    attempt = Math.max(1, attempt);
+    earlierAttempts = earlierAttempts == null ? List.of() : earlierAttempts;
+  }
 
   /** What is stuck and why, a line for each thing. */
   public List<String> stuckReport() {

@@ -1,5 +1,6 @@
 package dev.berth.workflow;
 
+import dev.berth.model.DestroyRequest;
 import dev.berth.model.Ending;
 import dev.berth.model.Span;
 import dev.berth.model.Spec;
@@ -49,10 +50,10 @@ public interface FleetActivities {
   Choice awaitRoom(Need need);
 
   /** Leaves a Destroy on the node's queue, where it waits for as long as the node is away. */
-  void requestDestroy(String node, String id);
+  void requestDestroy(String node, DestroyRequest request);
 
   /** Whether an equal request has the id. Fails if a different one has. */
-  boolean isClaimed(String id, Job.Claim claim);
+  boolean isClaimed(String id, Job.Fingerprint fingerprint);
 
   /** Waits for the workflow that has claimed the id. */
   Ending awaitEnding(String id);

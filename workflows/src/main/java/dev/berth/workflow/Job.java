@@ -9,7 +9,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The work behind a {@link Run}. Its workflow id claims the job's id for the whole cluster. It
+ * The work behind a {@link Run}. Its workflow id reserves the job's id for the whole cluster. It
  * fails only if no node can have taken the job, which frees the id; after that, even an error is a
  * result.
  */
@@ -18,13 +18,13 @@ public interface Job {
   /** The memo's key for the {@link RunStatus}. */
   String STATUS = "status";
 
-  /** The memo's key for the {@link Claim}. */
-  String CLAIM = "claim";
+  /** The memo's key for the {@link Fingerprint}. */
+  String FINGERPRINT = "claim";
 
   /** Enough of a request to tell a repeat from a conflict, and whose it is. */
-  record Claim(String digest, @Nullable String user) {
-    public static Claim of(Object request, Spec job) {
-      return new Claim(UUID.nameUUIDFromBytes(Json.bytes(request)).toString(), job.user());
+  record Fingerprint(String digest, @Nullable String user) {
+    public static Fingerprint of(Object request, Spec job) {
+      return new Fingerprint(UUID.nameUUIDFromBytes(Json.bytes(request)).toString(), job.user());
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.berth.workflow;
 
+import com.fasterxml.jackson.annotation.JsonAlias;
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.Outcome;
 import dev.berth.model.Spec;
@@ -15,8 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 @ActivityInterface
 public interface NodeActivities {
-  /** A container's steps in launch order. None means that there is nothing for the caller to do. */
-  record Plan(String id, List<String> steps) {}
+  /** An attempt's id and its steps in launch order. With no steps, there is nothing to do. */
+  record Plan(String id, List<String> steps) {
+    /** For a request whose token is not that of the job which has its id. */
+    public static final Plan OF_ANOTHER_JOB = new Plan("", List.of());
+  }
 
   /** What came of a call to a step. */
   record StepResult(Verdict verdict, @Nullable String error) {}
@@ -27,19 +31,18 @@ public interface NodeActivities {
     /** The call goes on; {@link #awaitStep} has its result. */
     RUNNING,
     FAILED,
-    /** The job must wait its turn. The node launches it again when that comes. */
-    QUEUED,
-    /** A destroy came first, and the clean-up is its work. */
+    /** There is no attempt to launch: a destroy came first, or the job has to wait. */
+    @JsonAlias("QUEUED") // In histories from before there were attempts.
     FENCED
   }
 
   /** The time left of the grace period, or after it of the kill timeout. */
   record KillProgress(boolean empty, boolean inGrace, long millisLeft) {}
 
-  /** Enters the container in the ledger and makes the calling workflow its one launcher. */
+  /** Submits the job, unless the node has it, and makes the calling workflow its one launcher. */
   Plan admit(Spec spec);
 
-  /** Ends the calling workflow's hold. The node takes over whatever is queued or left. */
+  /** The calling workflow is done. The node takes over whatever waits or is left. */
   Status conclude(String id);
 
   /** Marks the container, so that no launch step can have an effect from now on. */

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
-import dev.berth.model.Json;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Outcome;
+import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.Status;
 import dev.berth.workflow.client.BerthClient;
@@ -18,7 +18,6 @@ import io.temporal.envconfig.ClientConfigProfile;
 import io.temporal.serviceclient.WorkflowServiceStubs;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 
@@ -106,6 +105,6 @@ public final class Scheduler {
   }
 
   private static Spec spec(String... command) {
-    return Json.convert(Map.of("command", List.of(command), "grace", "5s"), Spec.class);
+    return Spec.builder().command(List.of(command)).grace(Span.seconds(5)).build();
   }
 }

@@ -1,6 +1,5 @@
 package dev.berth.worker.fleet;
 
-import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -122,22 +121,6 @@ final class PlacerIT {
     assertThat(choose(140, "gpus", 2).nodes()).hasSize(140).doesNotHaveDuplicates();
     assertThat(choose(2, "gpus", 8).fit()).isEqualTo(Fit.LATER);
     assertThatThrownBy(() -> choose(1, "gpus", 9)).hasMessageContaining("can never fit");
-  }
-
-  @Test
-  void aLateCopyOfARefusedOfferIsRefusedToo() throws Exception {
-    Decisions decisions = new Decisions();
-    assertThatThrownBy(
-            () ->
-                decisions.once(
-                    "a",
-                    () -> {
-                      throw NO_CAPACITY.because("full");
-                    }))
-        .hasMessage("full");
-
-    assertThatThrownBy(() -> decisions.once("a", () -> "taken")).hasMessage("full");
-    assertThat(decisions.once("b", () -> "taken")).isEqualTo("taken");
   }
 
   private static List<String> firstPage() {

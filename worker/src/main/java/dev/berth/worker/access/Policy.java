@@ -3,7 +3,7 @@ package dev.berth.worker.access;
 import static dev.berth.model.BerthException.Kind.FORBIDDEN;
 import static dev.berth.model.Words.quote;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Job;
 import dev.berth.linux.Identity;
 import dev.berth.model.BerthException;
 import dev.berth.model.Spec;
@@ -12,7 +12,6 @@ import dev.berth.worker.config.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -75,14 +74,16 @@ public final class Policy {
   }
 
   /** How a caller is known to other nodes, where uids may differ: by name. Root is empty. */
-  public Optional<String> nameAbroad(Peer caller) throws IOException, InterruptedException {
+  public Optional<String> nameForOtherNodes(Peer caller) throws IOException, InterruptedException {
 
     return caller.uid() == 0 ? Optional.empty() : Optional.of(accounts.of(caller).name());
   }
 
   /** A caller's job as other nodes get it. Only root may choose whom it runs as. */
-  public Spec specAbroad(Peer caller, Spec spec) throws IOException, InterruptedException {
-    return caller.uid() == 0 ? spec : spec.with(Map.of("user", userForLocal(caller, spec).name()));
+  public Spec specForOtherNodes(Peer caller, Spec spec) throws IOException, InterruptedException {
+    return caller.uid() == 0
+        ? spec
+        : spec.toBuilder().user(userForLocal(caller, spec).name()).build();
   }
 
   /** The uid here of a caller on another node. A name never stands for root. */
@@ -113,12 +114,12 @@ public final class Policy {
     return caller.uid() == 0 || caller.uid() == settings.starter();
   }
 
-  public static boolean owns(Peer caller, Container container) {
-    return owns(caller.uid(), container);
+  public static boolean owns(Peer caller, Job job) {
+    return owns(caller.uid(), job);
   }
 
-  public static boolean owns(int uid, Container container) {
-    return uid == 0 || uid == container.owner();
+  public static boolean owns(int uid, Job job) {
+    return uid == 0 || uid == job.owner();
   }
 
   public static void requireRoot(Peer caller, String action) {

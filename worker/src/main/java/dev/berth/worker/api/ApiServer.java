@@ -10,6 +10,7 @@ import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static dev.berth.model.GpuStatus.Availability.DRAINED;
 
 import dev.berth.cgroup.Cgroups;
+import dev.berth.linux.Disk;
 import dev.berth.model.ApiError;
 import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
@@ -49,6 +50,7 @@ import org.slf4j.LoggerFactory;
 /** The local API's socket. Anyone may connect; the kernel says who did. */
 public final class ApiServer extends Handler.Abstract implements Connection.Listener {
   private static final Logger log = LoggerFactory.getLogger(ApiServer.class);
+  private static final Duration DISK_PATIENCE = Duration.ofMinutes(1);
   private static final int MOST_CONNECTIONS_PER_USER = 2048;
   private static final int MOST_THREADS = 8192;
 
@@ -79,6 +81,22 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
   }
 
   public static Closeable listen(Path socket, Routes routes, Cgroups cgroups, Policy policy)
+      throws IOException, InterruptedException {
+    // A job may have filled the disk while no worker ran. The guards are at work by now.
+    for (long began = System.nanoTime(); ; Thread.sleep(250)) {
+      boolean wasShort = Disk.of(socket.resolveSibling(".")).isShort();
+      try {
+        return bind(socket, routes, cgroups, policy);
+      } catch (IOException e) {
+        if (!(wasShort || Disk.of(socket.resolveSibling(".")).isShort())
+            || System.nanoTime() - began > DISK_PATIENCE.toNanos()) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static Closeable bind(Path socket, Routes routes, Cgroups cgroups, Policy policy)
       throws IOException {
     ApiServer api = new ApiServer(routes, cgroups, policy);
     Server server = Servers.create("api", api.mostThreads, api);

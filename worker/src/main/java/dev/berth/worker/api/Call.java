@@ -3,8 +3,8 @@ package dev.berth.worker.api;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
-import dev.berth.ledger.Changes;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
 import dev.berth.model.BerthException;
 import dev.berth.model.Json;
 import dev.berth.worker.access.Peer;
@@ -119,10 +119,10 @@ public final class Call {
   }
 
   /** Waits for as long as the caller does. */
-  Container await(Changes changes, String id, Predicate<Container> condition)
+  Job await(Ledger ledger, String id, Predicate<Job> condition)
       throws IOException, InterruptedException {
     while (true) {
-      Optional<Container> result = changes.await(id, condition, LOOK_UP);
+      Optional<Job> result = ledger.awaitJob(id, condition, LOOK_UP);
       if (result.isPresent()) {
         return result.get();
       }

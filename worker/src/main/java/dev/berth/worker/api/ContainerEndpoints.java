@@ -5,11 +5,12 @@ import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static dev.berth.model.Words.quote;
 
 import dev.berth.image.Credentials;
-import dev.berth.image.ImageStep;
 import dev.berth.image.Reference;
-import dev.berth.ledger.Changes;
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Draft;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Callers;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Terms;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
 import dev.berth.model.BerthException.Kind;
@@ -20,16 +21,15 @@ import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
 import dev.berth.model.State;
-import dev.berth.process.LogKeeper;
+import dev.berth.model.Status;
 import dev.berth.process.Stopper;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.lifecycle.Admissions;
-import dev.berth.worker.lifecycle.Launches;
 import dev.berth.worker.lifecycle.Statuses;
 import dev.berth.worker.temporal.TemporalLink;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.function.Consumer;
+import java.util.Optional;
 
 /** {@code /v1/containers}. */
 public final class ContainerEndpoints {
@@ -40,33 +40,26 @@ public final class ContainerEndpoints {
 
   private final Policy policy;
   private final Admissions admissions;
-  private final Launches launches;
+  private final Ledger ledger;
   private final Stopper stopper;
   private final Lookup lookup;
-  private final Changes changes;
   private final Statuses statuses;
   private final TemporalLink temporal;
-  private final ImageStep images;
 
   public ContainerEndpoints(
       Policy policy,
       Admissions admissions,
-      Launches launches,
+      Ledger ledger,
       Stopper stopper,
-      Lookup lookup,
-      Changes changes,
       Statuses statuses,
-      TemporalLink temporal,
-      ImageStep images) {
-    this.images = images;
+      TemporalLink temporal) {
     this.policy = policy;
     this.admissions = admissions;
-    this.launches = launches;
+    this.ledger = ledger;
     this.stopper = stopper;
-    this.lookup = lookup;
-    this.changes = changes;
     this.statuses = statuses;
     this.temporal = temporal;
+    lookup = new Lookup(ledger);
   }
 
   public void addTo(Routes routes) {
@@ -98,47 +91,62 @@ public final class ContainerEndpoints {
     if (spec.image() != null) {
       Reference.parse(spec.image());
     }
-    Admissions.Requester requester = new Admissions.Requester(user, call.peer().uid(), false, null);
-    Consumer<Draft> prepare = call.flag("attach") ? LogKeeper::attach : draft -> {};
-    launches.launch(
-        images.admitWith(credentials, () -> admissions.admit(id, spec, requester, prepare)));
-    Container container = call.await(changes, id, now -> now.state() != State.LAUNCHING);
-    Outcome outcome = container.outcome();
-    if (outcome != null && container.commandPid() == null) {
+    Admissions.Requester requester =
+        new Admissions.Requester(user, call.peer().uid(), false, false);
+    admissions.submit(
+        id, spec, requester, Terms.of(spec, call.flag("attach")), Callers.NONE, credentials);
+    Job job = call.await(ledger, id, now -> now.state() != State.LAUNCHING);
+    Attempt attempt = job.active().orElse(null);
+    if (attempt != null && attempt.fence() != null && attempt.commandPid() == null) {
       // Whether the command could start is known once its end has been collected. And whoever hears
       // of a failure should find that it left nothing, unless something hangs.
-      container = changes.await(id, Container::goneOrStuck, CLEAN_UP_PATIENCE).orElse(container);
-      if (outcome.reason() == Outcome.Reason.LAUNCH_FAILED && container.startedAt() == null) {
-        throw Kind.LAUNCH_FAILED.because(String.valueOf(outcome.message()));
-      }
+      ledger.await(attempt.id(), Attempt::goneOrStuck, CLEAN_UP_PATIENCE);
+      job = ledger.job(id);
     }
-    call.reply(statuses.of(container));
+    Status status = statuses.of(job);
+    Outcome outcome = status.outcome();
+    if (outcome != null
+        && outcome.reason() == Outcome.Reason.LAUNCH_FAILED
+        && status.startedAt() == null) {
+      throw Kind.LAUNCH_FAILED.because(String.valueOf(outcome.message()));
+    }
+    call.reply(status);
   }
 
   private void signal(Call call) throws IOException {
     int signal = Signals.parse(call.query("signal").orElse("TERM"));
-    Container container = lookup.find(call.peer(), call.subject());
-    if (container.state() != State.STOPPING || container.startedAt() == null) {
-      Lookup.requireRunning(container);
-    }
-    stopper.signals().send(container, signal);
-    call.reply(statuses.of(container));
+    Job job = lookup.find(call.peer(), call.subject());
+    Attempt attempt =
+        job.active()
+            .filter(now -> now.state() == State.STOPPING && now.startedAt() != null)
+            .orElseGet(() -> Lookup.requireRunning(job));
+    stopper.signals().send(attempt, signal);
+    call.reply(statuses.of(job));
   }
 
   private void awaitGone(Call call) throws IOException, InterruptedException {
     String id = lookup.find(call.peer(), call.subject()).id();
-    call.reply(statuses.of(call.await(changes, id, container -> container.state() == State.GONE)));
+    call.reply(statuses.of(call.await(ledger, id, job -> job.state() == State.GONE)));
   }
 
   private void destroy(Call call) throws IOException, InterruptedException {
     Span grace = call.query("grace").map(Span::parse).orElse(null);
-    String id = lookup.find(call.peer(), call.subject()).id();
+    Job job = lookup.find(call.peer(), call.subject());
+    String id = job.id();
     if (call.flag("exact") && !id.equals(call.subject())) {
       throw NOT_FOUND.because("no container has the id " + quote(call.subject()));
     }
-    stopper.fence(id, grace, Outcome.Reason.STOPPED.outcome());
-    // The first signal need not wait for the workflow.
-    stopper.press(id, Duration.ZERO);
-    call.reply(statuses.of(call.await(changes, id, Container::goneOrStuck)));
+    int caller = call.peer().uid();
+    String who =
+        caller == job.admission().user().uid()
+            ? job.admission().user().name()
+            : caller == 0 ? "root" : Integer.toUnsignedString(caller);
+    Optional<Attempt> fenced =
+        stopper.stop(id, grace, Outcome.Reason.STOPPED.outcome(), who).active();
+    if (fenced.isPresent()) {
+      // The first signal need not wait for the workflow.
+      stopper.sendDueSignal(fenced.get().id(), Duration.ZERO);
+    }
+    call.reply(statuses.of(call.await(ledger, id, Job::goneOrStuck)));
   }
 }

@@ -19,17 +19,16 @@ import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
 import dev.berth.model.State;
 import dev.berth.model.Status;
-import dev.berth.process.LogReader;
+import dev.berth.process.JobLog;
 import dev.berth.worker.access.Policy;
-import dev.berth.worker.fleet.Desk.Answer;
-import dev.berth.worker.fleet.Desk.Question;
+import dev.berth.worker.fleet.Answer;
 import dev.berth.worker.fleet.Directory;
 import dev.berth.worker.fleet.JobIds;
 import dev.berth.worker.fleet.Neighbours;
+import dev.berth.worker.fleet.Question;
 import dev.berth.worker.temporal.TemporalLink;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -114,8 +113,7 @@ public final class FleetEndpoints {
   private void logs(Call call) throws IOException, InterruptedException {
     String id = status(call, call.subject()).id();
     boolean follow = call.flag("follow");
-    LogReader.Cursor cursor =
-        call.query("from").map(LogReader.Cursor::parse).orElse(LogReader.Cursor.START);
+    JobLog.Cursor cursor = call.query("from").map(JobLog.Cursor::parse).orElse(JobLog.Cursor.START);
     LogOutput output = LogOutput.to(call);
     State reported = null;
     try {
@@ -146,7 +144,7 @@ public final class FleetEndpoints {
     Spec asked = call.body(Spec.class);
     SpecRules.check(asked);
     String id = requireNonNullElseGet(asked.id(), Ids::random);
-    Spec job = policy.specAbroad(call.peer(), asked).with(Map.of("id", id));
+    Spec job = policy.specForOtherNodes(call.peer(), asked).toBuilder().id(id).build();
     requireTemporal();
     ids.start(id, job);
     call.reply(awaitRun(call, id, FleetEndpoints::isSettled));
@@ -158,7 +156,10 @@ public final class FleetEndpoints {
     String id = requireNonNullElseGet(asked.id(), Ids::random);
     GangSpec gang =
         new GangSpec(
-            id, asked.nodes(), policy.specAbroad(call.peer(), asked.job()), asked.deadline());
+            id,
+            asked.nodes(),
+            policy.specForOtherNodes(call.peer(), asked.job()),
+            asked.deadline());
     requireTemporal();
     ids.start(id, gang);
     call.reply(awaitRun(call, id, FleetEndpoints::isSettled));
@@ -192,7 +193,7 @@ public final class FleetEndpoints {
 
   private RunStatus awaitRun(Call call, String id, Predicate<RunStatus> condition)
       throws IOException, InterruptedException {
-    String user = policy.nameAbroad(call.peer()).orElse(null);
+    String user = policy.nameForOtherNodes(call.peer()).orElse(null);
     return poll(call, () -> ids.status(id, user), condition);
   }
 
@@ -207,7 +208,7 @@ public final class FleetEndpoints {
 
   private Answer ask(Call call, String container, @Nullable String logsFrom)
       throws IOException, InterruptedException {
-    String user = policy.nameAbroad(call.peer()).orElse(null);
+    String user = policy.nameForOtherNodes(call.peer()).orElse(null);
     requireTemporal();
     return neighbours.ask(call.node(), new Question(container, user, logsFrom));
   }

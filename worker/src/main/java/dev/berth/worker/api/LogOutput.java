@@ -9,6 +9,7 @@ import dev.berth.model.BerthException;
 import dev.berth.model.Frame;
 import dev.berth.model.Json;
 import dev.berth.model.Status;
+import dev.berth.process.JobLog;
 import dev.berth.process.LogReader;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -57,11 +58,16 @@ final class LogOutput implements LogReader.Sink {
     frame(Frame.Type.GAP, new byte[0]);
   }
 
+  @Override
+  public void attempt(int number) throws IOException {
+    frame(Frame.Type.ATTEMPT, Integer.toString(number).getBytes(UTF_8));
+  }
+
   void status(Status status) throws IOException {
     frame(Frame.Type.STATUS, Json.bytes(status));
   }
 
-  void flush(LogReader.Cursor cursor) throws IOException {
+  void flush(JobLog.Cursor cursor) throws IOException {
     frame(Frame.Type.CURSOR, cursor.toString().getBytes(UTF_8));
     batch.writeTo(caller);
     batch.reset();
@@ -96,15 +102,16 @@ final class LogOutput implements LogReader.Sink {
   }
 
   /** Passes on another node's frames. Returns the last cursor among them. */
-  LogReader.Cursor relay(byte[] frames, LogReader.Cursor from) throws IOException {
+  JobLog.Cursor relay(byte[] frames, JobLog.Cursor from) throws IOException {
     DataInputStream input = new DataInputStream(new ByteArrayInputStream(frames));
-    LogReader.Cursor cursor = from;
+    JobLog.Cursor cursor = from;
     while (input.available() > 0) {
       Frame frame = Frame.readFrom(input);
       switch (frame.type()) {
         case GAP -> gap();
+        case ATTEMPT -> attempt(Integer.parseInt(frame.text()));
         case CURSOR -> {
-          cursor = LogReader.Cursor.parse(frame.text());
+          cursor = JobLog.Cursor.parse(frame.text());
           flush(cursor);
         }
         default ->

@@ -8,7 +8,9 @@ import static dev.berth.model.Words.quote;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptIds;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.LedgerFile;
 import dev.berth.model.State;
@@ -21,7 +23,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the containers that a caller means and may see. */
+/** Finds the jobs that a caller means and may see. */
 public final class Lookup {
   private final Ledger ledger;
 
@@ -30,29 +32,29 @@ public final class Lookup {
   }
 
   /** Oldest first. */
-  List<Container> list(Peer caller, boolean goneToo) {
-    Map<String, Container> byId = new HashMap<>();
-    live(caller.uid()).forEach(container -> byId.put(container.id(), container));
+  List<Job> list(Peer caller, boolean goneToo) {
+    Map<String, Job> byId = new HashMap<>();
+    live(caller.uid()).forEach(job -> byId.put(job.id(), job));
     if (goneToo) {
-      gone(caller.uid(), null, null).forEach(container -> byId.put(container.id(), container));
+      gone(caller.uid(), null, null).forEach(job -> byId.put(job.id(), job));
     }
-    return byId.values().stream()
-        .sorted(comparing(container -> container.admission().at()))
-        .toList();
+    return byId.values().stream().sorted(comparing((Job job) -> job.admission().at())).toList();
   }
 
   /** By id; else by name, of a live job or of the last one gone; else by the start of an id. */
-  Container find(Peer caller, String text) {
+  Job find(Peer caller, String text) {
     return find(caller.uid(), text);
   }
 
-  Container find(int caller, String text) {
-    Optional<Container> exact = ledger.find(text);
+  Job find(int caller, String text) {
+    Optional<Job> exact =
+        ledger
+            .findJob(AttemptIds.jobOf(text))
+            .filter(job -> job.id().equals(text) || job.attempt(text).isPresent());
     if (exact.isPresent() && Policy.owns(caller, exact.get())) {
       return exact.get();
     }
-    List<Container> matches =
-        live(caller).filter(container -> text.equals(container.spec().name())).toList();
+    List<Job> matches = live(caller).filter(job -> text.equals(job.spec().name())).toList();
     if (matches.isEmpty()) {
       matches = gone(caller, text, null).limit(1).toList();
     }
@@ -62,33 +64,32 @@ public final class Lookup {
     if (matches.isEmpty()) {
       matches =
           Stream.concat(
-                  live(caller).filter(container -> container.id().startsWith(text)),
-                  gone(caller, null, text))
+                  live(caller).filter(job -> job.id().startsWith(text)), gone(caller, null, text))
               .toList();
     }
     if (matches.size() > 1) {
       throw INVALID.because(
           quote(text)
               + " could be any of "
-              + matches.stream().limit(5).map(Container::id).collect(joining(", ")));
+              + matches.stream().limit(5).map(Job::id).collect(joining(", ")));
     }
     return matches.stream()
         .findFirst()
         .orElseThrow(() -> NOT_FOUND.because("no such container: " + quote(text)));
   }
 
-  private Stream<Container> live(int caller) {
-    return ledger.live().stream().filter(container -> Policy.owns(caller, container));
+  private Stream<Job> live(int caller) {
+    return ledger.jobs().stream().filter(job -> Policy.owns(caller, job));
   }
 
-  private Stream<Container> gone(int caller, @Nullable String name, @Nullable String idPrefix) {
+  private Stream<Job> gone(int caller, @Nullable String name, @Nullable String idPrefix) {
     return ledger.gone(new LedgerFile.Filter(caller == 0 ? null : caller, name, idPrefix));
   }
 
-  static Container requireRunning(Container container) {
-    if (container.state() != State.RUNNING) {
-      throw CONFLICT.because(container.id() + " is " + container.state() + ", not running");
+  static Attempt requireRunning(Job job) {
+    if (job.state() != State.RUNNING) {
+      throw CONFLICT.because(job.id() + " is " + job.state() + ", not running");
     }
-    return container;
+    return job.active().orElseThrow();
   }
 }

@@ -6,12 +6,10 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berth.gpu.Allocator;
-import dev.berth.gpu.GpuPool;
+import dev.berth.gpu.GpuInventory;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.NodeStatus;
-import dev.berth.model.State;
 import dev.berth.model.Words;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.lifecycle.Shutdown;
@@ -40,7 +38,7 @@ public final class NodeEndpoints {
   private final Controls node;
   private final Policy policy;
   private final Ledger ledger;
-  private final GpuPool gpus;
+  private final GpuInventory gpus;
   private final Doctor doctor;
   private final Statuses statuses;
   private final Shutdown shutdown;
@@ -50,7 +48,7 @@ public final class NodeEndpoints {
       Controls node,
       Policy policy,
       Ledger ledger,
-      GpuPool gpus,
+      GpuInventory gpus,
       Doctor doctor,
       Statuses statuses,
       Shutdown shutdown,
@@ -112,9 +110,8 @@ public final class NodeEndpoints {
   private void drainNode(Call call, @Nullable String reason)
       throws IOException, InterruptedException {
     requireOperator(call, "drain and undrain");
-    ledger.setDrain(Allocator.NODE_DRAIN, reason);
-    while (call.flag("wait")
-        && ledger.live().stream().anyMatch(container -> container.state() != State.QUEUED)) {
+    ledger.setDrain(Ledger.NODE_DRAIN, reason);
+    while (call.flag("wait") && !ledger.live().isEmpty()) {
       call.checkStillThere();
       Thread.sleep(100);
     }

@@ -3,6 +3,7 @@ package dev.berth.worker.api;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
+import dev.berth.cgroup.Cgroups;
 import dev.berth.image.Reference;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
@@ -10,21 +11,27 @@ import dev.berth.model.Pool;
 import dev.berth.model.PoolRules;
 import dev.berth.model.PoolStatus;
 import dev.berth.model.Spec;
-import dev.berth.worker.Machine;
 import dev.berth.worker.access.Policy;
 import dev.berth.worker.pool.Definition;
 import dev.berth.worker.pool.PoolManager;
+import dev.berth.worker.pool.Pools;
+import dev.berth.worker.schedule.Inventories;
 import java.io.IOException;
 import java.time.Duration;
 
 /** {@code /v1/pools}. */
 public final class PoolEndpoints {
-  private final Machine machine;
+  private final Pools pools;
+  private final Cgroups cgroups;
+  private final Inventories inventories;
   private final PoolManager manager;
   private final Policy policy;
 
-  public PoolEndpoints(Machine machine, PoolManager manager, Policy policy) {
-    this.machine = machine;
+  public PoolEndpoints(
+      Pools pools, Cgroups cgroups, Inventories inventories, PoolManager manager, Policy policy) {
+    this.pools = pools;
+    this.cgroups = cgroups;
+    this.inventories = inventories;
     this.manager = manager;
     this.policy = policy;
   }
@@ -36,13 +43,13 @@ public final class PoolEndpoints {
     routes.add(
         "GET",
         "/v1/pools/*",
-        call -> call.reply(status(call, machine.pools.get(call.subject(), call.peer().uid()))));
+        call -> call.reply(status(call, pools.get(call.subject(), call.peer().uid()))));
     routes.add("DELETE", "/v1/pools/*", this::remove);
   }
 
   private void list(Call call) throws IOException {
     call.reply(
-        machine.pools.all().stream()
+        pools.all().stream()
             .filter(pool -> pool.isOpenTo(call.peer().uid()))
             .map(pool -> status(call, pool))
             .toList());
@@ -63,15 +70,15 @@ public final class PoolEndpoints {
     if (template.image() != null) {
       Reference.parse(template.image());
     }
-    machine.cgroups.checkEnforceable(template);
-    machine.allocator.checkCanEverFit(machine.allocator.asked(template));
-    Definition applied = machine.pools.apply(pool, user, call.peer().uid());
+    cgroups.checkEnforceable(template);
+    inventories.checkCanEverFit(inventories.askedBy(template));
+    Definition applied = pools.apply(pool, user, call.peer().uid());
     manager.wake();
     call.reply(status(call, applied));
   }
 
   private void remove(Call call) throws IOException, InterruptedException {
-    Definition removed = machine.pools.remove(call.subject(), call.peer().uid());
+    Definition removed = pools.remove(call.subject(), call.peer().uid());
     manager.wake();
     while (!Poll.until(Duration.ofSeconds(1), () -> !manager.isEmptying(removed))) {
       call.checkStillThere();

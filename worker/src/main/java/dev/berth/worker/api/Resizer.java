@@ -2,10 +2,14 @@ package dev.berth.worker.api;
 
 import static dev.berth.model.BerthException.Kind.CONFLICT;
 
+import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.JobLimits;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
 import dev.berth.ledger.FencedException;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Members;
 import dev.berth.ledger.Role;
 import dev.berth.linux.Poll;
 import dev.berth.model.BerthException;
@@ -13,8 +17,9 @@ import dev.berth.model.ResizeRequest;
 import dev.berth.model.Resources;
 import dev.berth.model.Spec;
 import dev.berth.sandbox.LimitsFile;
-import dev.berth.worker.Machine;
+import dev.berth.sandbox.Sandboxes;
 import dev.berth.worker.pool.AttachStep;
+import dev.berth.worker.schedule.Allocator;
 import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,29 +28,39 @@ import java.util.concurrent.ConcurrentHashMap;
  * Changes a running job's CPU and memory. A claim's limits are its member's, for as long as it
  * runs.
  */
-final class Resizer {
-  private final Machine machine;
+public final class Resizer {
+  private final Ledger ledger;
+  private final Members members;
+  private final Cgroups cgroups;
+  private final Allocator allocator;
+  private final Sandboxes sandboxes;
   private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
-  Resizer(Machine machine) {
-    this.machine = machine;
+  public Resizer(
+      Ledger ledger, Members members, Cgroups cgroups, Allocator allocator, Sandboxes sandboxes) {
+    this.ledger = ledger;
+    this.members = members;
+    this.cgroups = cgroups;
+    this.allocator = allocator;
+    this.sandboxes = sandboxes;
   }
 
-  Container resize(String id, ResizeRequest request) throws IOException, InterruptedException {
+  void resize(Job job, ResizeRequest request) throws IOException, InterruptedException {
+    String id = Lookup.requireRunning(job).id();
     if (!Poll.until(JobLimits.SHRINKING, () -> underWay.add(id))) {
       throw CONFLICT.because(id + " is being resized already");
     }
     try {
-      Container container = Lookup.requireRunning(machine.ledger.get(id));
-      if (container.role() == Role.MEMBER) {
+      Attempt attempt = ledger.get(id);
+      if (attempt.role() == Role.MEMBER) {
         throw CONFLICT.because(id + " is a warm member: resize its claim, or change its pool");
       }
-      return resize(container, request.appliedTo(container.spec()));
+      resize(attempt, request.appliedTo(attempt.spec()));
     } catch (FencedException e) {
       throw beingDestroyed(id, e);
     } catch (IOException e) {
       // A destroy may have removed the cgroup or the sandbox under the resize.
-      if (machine.ledger.get(id).fence() != null) {
+      if (ledger.get(id).fence() != null) {
         throw beingDestroyed(id, e);
       }
       throw e;
@@ -54,53 +69,50 @@ final class Resizer {
     }
   }
 
-  private Container resize(Container container, Spec after)
-      throws IOException, InterruptedException {
-    String id = container.id();
-    machine.cgroups.checkEnforceable(after);
+  private void resize(Attempt attempt, Spec after) throws IOException, InterruptedException {
+    String id = attempt.id();
+    if (attempt.fence() != null) {
+      throw new IOException("it has just ended");
+    }
+    cgroups.checkEnforceable(after);
     // The larger of old and new is reserved meanwhile, so a crash can only count too much.
-    machine.allocator.grow(id, share(container, after));
-    JobLimits limits = machine.cgroups.of(id).limits();
-    mark(container);
+    allocator.grow(id, share(attempt, after));
+    JobLimits limits = cgroups.of(id).limits();
+    mark(attempt);
     try {
-      limits.change(container.spec(), after);
+      limits.change(attempt.spec(), after);
     } catch (IOException | BerthException e) {
-      limits.change(after, container.spec());
-      settle(container, container.spec());
+      limits.change(after, attempt.spec());
+      settle(attempt, attempt.spec());
       throw e;
     }
-    return settle(container, after);
+    settle(attempt, after);
   }
 
   /** Fails once the claim is fenced, so its undo either sees the mark or has nothing to fear. */
-  private void mark(Container container) {
-    if (container.role() == Role.CLAIM) {
-      machine.ledger.grant(container.id(), draft -> draft.notes.put(AttachStep.RESIZING, "resize"));
+  private void mark(Attempt attempt) {
+    if (attempt.role() == Role.CLAIM) {
+      ledger.commit(attempt.id(), now -> now.with(AttachStep.RESIZING, true));
     }
   }
 
-  private Container settle(Container container, Spec spec) throws IOException {
-    Container settled =
-        machine.ledger.grant(
-            container.id(),
-            draft -> {
-              draft.spec = spec;
-              draft.changeGrant(grant -> grant.reserving(share(container, spec)));
-            });
-    LimitsFile.write(machine.sandboxes.of(machine.members.hostOf(container).id()), spec);
+  private void settle(Attempt attempt, Spec spec) throws IOException {
+    ledger.commit(
+        attempt.id(),
+        now -> now.withSpec(spec).withAllocation(old -> old.resizedTo(share(attempt, spec))));
+    LimitsFile.write(sandboxes.of(members.hostOf(attempt).id()), spec);
     // A mark that an earlier resize left stays, since nobody knows how far that one came.
-    if (!container.notes().containsKey(AttachStep.RESIZING)) {
-      machine.ledger.note(container.id(), draft -> draft.notes.remove(AttachStep.RESIZING));
+    if (!attempt.has(AttachStep.RESIZING)) {
+      ledger.note(attempt.id(), now -> now.with(AttachStep.RESIZING, null));
     }
-    return settled;
   }
 
   private static BerthException beingDestroyed(String id, Exception cause) {
     return CONFLICT.because(id + " is being destroyed", cause);
   }
 
-  private static Resources share(Container container, Spec spec) {
-    Claim claim = container.claim();
+  private static Resources share(Attempt attempt, Spec spec) {
+    Claim claim = attempt.claim();
     return Resources.askedBy(spec, 0).minus(claim == null ? Resources.NONE : claim.template());
   }
 }

@@ -1,12 +1,17 @@
 package dev.berth.worker.api;
 
+import static dev.berth.model.BerthException.Kind.CONFLICT;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.JobLimits;
-import dev.berth.ledger.Container;
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
 import dev.berth.linux.Threads;
 import dev.berth.model.ExecRequest;
 import dev.berth.model.Frame;
@@ -18,7 +23,9 @@ import dev.berth.model.State;
 import dev.berth.process.Exec;
 import dev.berth.process.Input;
 import dev.berth.process.JobInput;
-import dev.berth.worker.Machine;
+import dev.berth.process.Supervisor;
+import dev.berth.sandbox.Sandboxes;
+import dev.berth.worker.lifecycle.Statuses;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
@@ -42,42 +49,59 @@ public final class RunningEndpoints {
 
   private record Session(int caller, Exec exec) {}
 
-  private final Machine machine;
+  private final Ledger ledger;
+  private final Cgroups cgroups;
+  private final Supervisor supervisor;
+  private final Sandboxes sandboxes;
+  private final GpuInventory inventory;
+  private final Statuses statuses;
   private final Lookup lookup;
   private final Resizer resizer;
   private final Map<String, Session> sessions = new ConcurrentHashMap<>();
   private final Executor pumps = Threads.onDemand("exec-output");
 
-  public RunningEndpoints(Machine machine, Lookup lookup) {
-    this.machine = machine;
-    this.lookup = lookup;
-    resizer = new Resizer(machine);
+  public RunningEndpoints(
+      Ledger ledger,
+      Cgroups cgroups,
+      Supervisor supervisor,
+      Sandboxes sandboxes,
+      GpuInventory inventory,
+      Statuses statuses,
+      Resizer resizer) {
+    this.ledger = ledger;
+    this.cgroups = cgroups;
+    this.supervisor = supervisor;
+    this.sandboxes = sandboxes;
+    this.inventory = inventory;
+    this.statuses = statuses;
+    this.resizer = resizer;
+    lookup = new Lookup(ledger);
   }
 
   public void addTo(Routes routes) {
     routes.add("POST", "/v1/containers/*/exec", this::exec);
     routes.add("POST", "/v1/containers/*/input", call -> feed(call, inputOf(call)));
     routes.add("POST", "/v1/execs/*/input", call -> feed(call, sessionOf(call)));
-    routes.add(
-        "PATCH",
-        "/v1/containers/*",
-        call ->
-            call.reply(
-                machine.statuses.of(
-                    resizer.resize(find(call).id(), call.body(ResizeRequest.class)))));
+    routes.add("PATCH", "/v1/containers/*", this::resize);
     routes.add("GET", "/v1/load", this::load);
   }
 
-  private Container find(Call call) {
+  private void resize(Call call) throws IOException, InterruptedException {
+    Job job = find(call);
+    resizer.resize(job, call.body(ResizeRequest.class));
+    call.reply(statuses.of(ledger.job(job.id())));
+  }
+
+  private Job find(Call call) {
     return lookup.find(call.peer(), call.subject());
   }
 
   private void exec(Call call) throws IOException, InterruptedException {
-    Container container = Lookup.requireRunning(find(call));
-    Spec spec = call.body(ExecRequest.class).within(container.spec());
+    Attempt attempt = Lookup.requireRunning(find(call));
+    Spec spec = call.body(ExecRequest.class).within(attempt.spec());
     String session = UUID.randomUUID().toString();
     FrameStream frames = new FrameStream(call);
-    try (Exec exec = machine.supervisor.exec(container, spec, machine.cgroups.of(container.id()))) {
+    try (Exec exec = supervisor.exec(attempt, spec, cgroups.of(attempt.id()))) {
       sessions.put(session, new Session(call.peer().uid(), exec));
       frames.send(Frame.Type.SESSION, session.getBytes(UTF_8));
       Pump output = new Pump(exec.stdout(), Frame.Type.STDOUT, frames);
@@ -88,7 +112,7 @@ public final class RunningEndpoints {
       for (; status.isEmpty(); status = exec.awaitExit(LOOK_UP)) {
         call.checkStillThere();
         // A shell ignores SIGTERM, and would make the job sit out its whole grace period.
-        if (spec.terminal() != null && machine.ledger.get(container.id()).fence() != null) {
+        if (spec.terminal() != null && ledger.get(attempt.id()).fence() != null) {
           exec.hangUp();
         }
       }
@@ -101,12 +125,13 @@ public final class RunningEndpoints {
   }
 
   private Input inputOf(Call call) throws IOException, InterruptedException {
-    Container container =
+    Job job =
         call.await(
-            machine.changes,
+            ledger,
             find(call).id(),
             now -> now.state() != State.QUEUED && now.state() != State.LAUNCHING);
-    return new JobInput(container, machine.sandboxes, machine.cgroups.of(container.id()));
+    Attempt attempt = job.latest().orElseThrow(() -> CONFLICT.because(job.id() + " never ran"));
+    return new JobInput(attempt, sandboxes, cgroups.of(attempt.id()));
   }
 
   private Input sessionOf(Call call) {
@@ -137,23 +162,24 @@ public final class RunningEndpoints {
   }
 
   private void load(Call call) throws IOException {
-    List<GpuStatus> gpus = machine.gpus.statuses();
+    List<GpuStatus> gpus = inventory.statuses();
     List<JobLoad> loads = new ArrayList<>();
-    for (Container container : lookup.list(call.peer(), false)) {
-      Spec spec = container.spec();
-      JobLimits limits = machine.cgroups.of(container.id()).limits();
-      if (container.startedAt() != null) {
+    for (Attempt attempt :
+        lookup.list(call.peer(), false).stream().flatMap(job -> job.active().stream()).toList()) {
+      Spec spec = attempt.spec();
+      JobLimits limits = cgroups.of(attempt.id()).limits();
+      if (attempt.startedAt() != null) {
         loads.add(
             new JobLoad(
-                container.id(),
+                attempt.jobId(),
                 spec.name(),
-                container.admission().user().name(),
+                attempt.admission().user().name(),
                 Instant.now(),
                 limits.counters().cpuSeconds(),
                 spec.cpus(),
                 limits.memoryInUse().orElse(null),
                 spec.memory() == null ? null : spec.memory().bytes(),
-                gpus.stream().filter(gpu -> container.id().equals(gpu.owner())).toList()));
+                gpus.stream().filter(gpu -> attempt.jobId().equals(gpu.owner())).toList()));
       }
     }
     call.reply(loads);

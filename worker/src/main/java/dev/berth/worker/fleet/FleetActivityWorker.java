@@ -2,6 +2,7 @@ package dev.berth.worker.fleet;
 
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 
+import dev.berth.activity.Waits;
 import dev.berth.model.BerthException;
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.Ending;
@@ -36,7 +37,7 @@ public final class FleetActivityWorker implements FleetActivities, Closeable {
     this.placer = placer;
     this.ids = ids;
     this.neighbours = neighbours;
-    waits = new Waits(temporal, "fleet-waits");
+    waits = new Waits(temporal.client(), temporal::isReachable, "fleet-waits");
   }
 
   @Override
@@ -75,13 +76,13 @@ public final class FleetActivityWorker implements FleetActivities, Closeable {
   }
 
   @Override
-  public void requestDestroy(String node, String id) {
-    neighbours.destroy(node, new DestroyRequest(id, null));
+  public void requestDestroy(String node, DestroyRequest request) {
+    neighbours.destroy(node, request);
   }
 
   @Override
-  public boolean isClaimed(String id, Job.Claim claim) {
-    return typed(() -> ids.isClaimed(id, claim));
+  public boolean isClaimed(String id, Job.Fingerprint fingerprint) {
+    return typed(() -> ids.isClaimed(id, fingerprint));
   }
 
   @Override

@@ -14,7 +14,7 @@ import dev.berth.model.Spec;
 import dev.berth.model.SpecRules;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.workflow.Job;
-import dev.berth.workflow.Job.Claim;
+import dev.berth.workflow.Job.Fingerprint;
 import dev.berth.workflow.Names;
 import dev.berth.workflow.Payloads;
 import io.temporal.api.common.v1.WorkflowExecution;
@@ -43,19 +43,19 @@ public final class JobIds {
 
   /** Does what a Run would. Repeating it starts nothing. */
   public void start(String id, Spec job) {
-    start("Job", id, job, Claim.of(job, job));
+    start("Job", id, job, Fingerprint.of(job, job));
   }
 
   public void start(String id, GangSpec gang) {
-    start("GangJob", id, gang, Claim.of(gang, gang.job()));
+    start("GangJob", id, gang, Fingerprint.of(gang, gang.job()));
   }
 
   /** Throws unless it is the job of {@code user}, for whom null is root. */
   public RunStatus status(String id, @Nullable String user) {
     WorkflowExecutionInfo workflow = describe(id);
     if (user != null
-        && Registry.memo(workflow, Job.CLAIM, Claim.class)
-            .filter(claim -> user.equals(claim.user()))
+        && Registry.memo(workflow, Job.FINGERPRINT, Fingerprint.class)
+            .filter(fingerprint -> user.equals(fingerprint.user()))
             .isEmpty()) {
       throw FORBIDDEN.because(quote(id) + " is another user's job");
     }
@@ -81,7 +81,7 @@ public final class JobIds {
   }
 
   /** A workflow that has closed keeps its id if a node may have had the job. */
-  boolean isClaimed(String id, Claim claim) {
+  boolean isClaimed(String id, Fingerprint fingerprint) {
     Optional<WorkflowExecutionInfo> holder =
         registry
             .describe(Names.job(id))
@@ -94,7 +94,9 @@ public final class JobIds {
                             .filter(shown -> !shown.members().isEmpty() || shown.ending() != null)
                             .isPresent());
     if (holder.isPresent()
-        && Registry.memo(holder.get(), Job.CLAIM, Claim.class).filter(claim::equals).isEmpty()) {
+        && Registry.memo(holder.get(), Job.FINGERPRINT, Fingerprint.class)
+            .filter(fingerprint::equals)
+            .isEmpty()) {
       throw CONFLICT.because("the id " + quote(id) + " is taken by a different job");
     }
     return holder.isPresent();
@@ -104,8 +106,8 @@ public final class JobIds {
     return workflow.getStatus() == WorkflowExecutionStatus.WORKFLOW_EXECUTION_STATUS_RUNNING;
   }
 
-  private void start(String type, String id, Object request, Claim claim) {
-    if (isClaimed(id, claim)) {
+  private void start(String type, String id, Object request, Fingerprint fingerprint) {
+    if (isClaimed(id, fingerprint)) {
       return;
     }
     WorkflowOptions options =
@@ -114,14 +116,14 @@ public final class JobIds {
             .setTaskQueue(Names.SHARED_QUEUE)
             .setWorkflowIdReusePolicy(
                 WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY)
-            .setMemo(Map.of(Job.CLAIM, claim))
+            .setMemo(Map.of(Job.FINGERPRINT, fingerprint))
             .build();
     try {
       Deadlines.within(
           Deadlines.USUAL, () -> client.newUntypedWorkflowStub(type, options).start(request));
     } catch (WorkflowExecutionAlreadyStarted e) {
       // Another request came between; this throws if it is a different one.
-      isClaimed(id, claim);
+      isClaimed(id, fingerprint);
     }
   }
 

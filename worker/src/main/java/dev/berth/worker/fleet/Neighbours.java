@@ -8,10 +8,9 @@ import dev.berth.model.BerthException;
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.RunStatus;
 import dev.berth.model.SpecRules;
-import dev.berth.worker.fleet.Desk.Answer;
-import dev.berth.worker.fleet.Desk.Question;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.workflow.Names;
+import dev.berth.workflow.client.NodeSagas;
 import io.grpc.StatusRuntimeException;
 import io.temporal.api.common.v1.WorkflowExecution;
 import io.temporal.api.query.v1.WorkflowQuery;
@@ -19,7 +18,6 @@ import io.temporal.api.workflowservice.v1.QueryWorkflowRequest;
 import io.temporal.client.WorkflowClient;
 import io.temporal.client.WorkflowExecutionAlreadyStarted;
 import io.temporal.client.WorkflowOptions;
-import io.temporal.common.SearchAttributes;
 import io.temporal.common.converter.DataConverter;
 import java.time.Duration;
 import java.util.List;
@@ -68,23 +66,8 @@ public final class Neighbours {
 
   /** Starts or joins a Destroy, which waits for as long as the node is away. */
   public void destroy(String node, DestroyRequest request) {
-    Object[] input = {request};
-    WorkflowOptions options =
-        WorkflowOptions.newBuilder()
-            .setWorkflowId(Names.destroy(node, request.id()))
-            .setTaskQueue(Names.taskQueue(node))
-            .setTypedSearchAttributes(
-                SearchAttributes.newBuilder()
-                    .set(Names.NODE, node)
-                    .set(Names.CONTAINER, request.id())
-                    .build())
-            .build();
     Deadlines.within(
-        Deadlines.USUAL,
-        () ->
-            client
-                .newUntypedWorkflowStub("Destroy", options)
-                .signalWithStart("join", input, input));
+        Deadlines.USUAL, () -> new NodeSagas(client, node).startOrJoinDestroy(request));
   }
 
   /** The containers of other nodes whose Destroy says that it is stuck. */
@@ -106,7 +89,9 @@ public final class Neighbours {
             .toList();
   }
 
-  /** Empty if the desk is only now opening, when Temporal holds one query and refuses the rest. */
+  /**
+   * Empty if the workflow is only now starting, when Temporal holds one query and refuses the rest.
+   */
   private Optional<Answer> query(String node, Question question) {
     DataConverter json = client.getOptions().getDataConverter();
     try {
@@ -121,7 +106,8 @@ public final class Neighbours {
                           QueryWorkflowRequest.newBuilder()
                               .setNamespace(client.getOptions().getNamespace())
                               .setExecution(
-                                  WorkflowExecution.newBuilder().setWorkflowId(desk(node)))
+                                  WorkflowExecution.newBuilder()
+                                      .setWorkflowId(QuestionPoller.workflowId(node)))
                               .setQuery(
                                   WorkflowQuery.newBuilder()
                                       .setQueryType("ask")
@@ -132,7 +118,7 @@ public final class Neighbours {
               Answer.class));
     } catch (StatusRuntimeException e) {
       switch (e.getStatus().getCode()) {
-        case NOT_FOUND -> openDesk(node);
+        case NOT_FOUND -> startQuestionsWorkflow(node);
         case RESOURCE_EXHAUSTED -> {}
         case DEADLINE_EXCEEDED, FAILED_PRECONDITION, CANCELLED -> throw silence(node);
         default -> throw e;
@@ -141,23 +127,19 @@ public final class Neighbours {
     }
   }
 
-  private void openDesk(String node) {
+  private void startQuestionsWorkflow(String node) {
     try {
       client
           .newUntypedWorkflowStub(
-              "Desk",
+              "Questions",
               WorkflowOptions.newBuilder()
-                  .setWorkflowId(desk(node))
-                  .setTaskQueue(Names.taskQueue(node))
+                  .setWorkflowId(QuestionPoller.workflowId(node))
+                  .setTaskQueue(QuestionPoller.taskQueue(node))
                   .build())
           .start();
     } catch (WorkflowExecutionAlreadyStarted byAnotherCaller) {
-      // Any desk will do.
+      // Any run will do.
     }
-  }
-
-  private static String desk(String node) {
-    return "desk/" + node;
   }
 
   private static BerthException silence(String node) {

@@ -1,8 +1,7 @@
 package dev.berth.worker.guard;
 
 import dev.berth.cgroup.Allowance;
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Fence;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
 import dev.berth.model.Outcome;
@@ -10,7 +9,6 @@ import dev.berth.process.Stopper;
 import dev.berth.worker.guard.Takers.Taker;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +23,7 @@ abstract class AllowanceGuard {
    */
   private static final int NOTICED_PART = 64;
 
-  private final Collection<Container> running;
+  private final Collection<Attempt> running;
   private final Stopper stopper;
   private final Allowance allowance;
   private final long fastestRate;
@@ -36,8 +34,7 @@ abstract class AllowanceGuard {
   /** {@code fastestRate} is the most that jobs could take in a second. */
   AllowanceGuard(Ledger ledger, Stopper stopper, Allowance allowance, long fastestRate) {
     // A claim's use is part of its member's.
-    running =
-        ledger.view(container -> container.startedAt() != null && container.role() != Role.CLAIM);
+    running = ledger.view(attempt -> attempt.startedAt() != null && attempt.role() != Role.CLAIM);
     this.stopper = stopper;
     this.allowance = allowance;
     this.fastestRate = fastestRate;
@@ -45,17 +42,17 @@ abstract class AllowanceGuard {
 
   abstract long total() throws IOException;
 
-  abstract long useOf(Container container) throws IOException;
+  abstract long useOf(Attempt attempt) throws IOException;
 
   abstract Outcome outcome(long use);
 
   /** Whether a job keeps within a reservation of its own, and so is never to blame. */
-  boolean hasReserved(Container container) {
+  boolean hasReserved(Attempt attempt) {
     return false;
   }
 
   /** Hears which job would be ended if the capacity were passed now. */
-  void suspect(Collection<Container> all, Optional<Container> first) throws IOException {}
+  void suspect(Collection<Attempt> all, Optional<Attempt> first) throws IOException {}
 
   final boolean isExhausted() {
     return exhausted;
@@ -76,21 +73,20 @@ abstract class AllowanceGuard {
   private void judge(List<Taker> all) throws IOException {
     List<Taker> suspects =
         all.stream()
-            .filter(taker -> !isDying(taker.container()) && !hasReserved(taker.container()))
+            .filter(taker -> !isDying(taker.attempt()) && !hasReserved(taker.attempt()))
             .toList();
     long comingBack =
-        all.stream().filter(taker -> isDying(taker.container())).mapToLong(Taker::use).sum();
+        all.stream().filter(taker -> isDying(taker.attempt())).mapToLong(Taker::use).sum();
     // Ending a small job would mend nothing. The total is read again, since some has come back.
     Optional<Taker> culprit =
         suspects.stream().filter(taker -> taker.use() >= allowance.headroom() / 2).findFirst();
     if (exhausted && culprit.isPresent() && total() - comingBack > allowance.capacity()) {
-      stopper.killNow(culprit.get().container().id(), outcome(culprit.get().use()));
+      stopper.killNow(culprit.get().attempt().id(), outcome(culprit.get().use()));
     }
-    suspect(running, suspects.stream().findFirst().map(Taker::container));
+    suspect(running, suspects.stream().findFirst().map(Taker::attempt));
   }
 
-  static boolean isDying(Container container) {
-    Fence fence = container.fence();
-    return fence != null && !fence.graceEndsAt().isAfter(Instant.now());
+  final boolean isDying(Attempt attempt) {
+    return stopper.isPastGrace(attempt);
   }
 }

@@ -3,7 +3,7 @@ package dev.berth.worker.guard;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Disk;
 import dev.berth.linux.Poll;
@@ -42,7 +42,7 @@ final class DiskGuard {
   private static final Duration BETWEEN_MEASURES = Duration.ofMillis(10);
 
   private final Ledger ledger;
-  private final Collection<Container> running;
+  private final Collection<Attempt> running;
   private final ProcessTrees trees;
   private final Sandboxes sandboxes;
   private final Stopper stopper;
@@ -57,7 +57,7 @@ final class DiskGuard {
   DiskGuard(Ledger ledger, ProcessTrees trees, Sandboxes sandboxes, Stopper stopper)
       throws IOException {
     this.ledger = ledger;
-    running = ledger.view(container -> container.startedAt() != null);
+    running = ledger.view(attempt -> attempt.startedAt() != null);
     this.trees = trees;
     this.sandboxes = sandboxes;
     this.stopper = stopper;
@@ -106,7 +106,7 @@ final class DiskGuard {
     // A job that holds less did not fill the disk, and ending it would mend nothing.
     long least = amount.applyAsLong(disk.reserve()) / 4;
     List<String> jobs =
-        running.stream().filter(job -> !AllowanceGuard.isDying(job)).map(Container::id).toList();
+        running.stream().filter(job -> !stopper.isPastGrace(job)).map(Attempt::id).toList();
     Map<String, Long> suspects = new HashMap<>();
     long mostFiles = FIRST_FILES_MEASURED / 10;
     while (suspects.isEmpty() && !jobs.isEmpty()) {

@@ -1,14 +1,13 @@
 package dev.berth.worker.guard;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Members;
 import dev.berth.process.Stopper;
 import dev.berth.sandbox.Sandboxes;
 import dev.berth.worker.lifecycle.Chores;
 import java.io.IOException;
-import java.util.Objects;
 import java.util.Optional;
 
 /** The node's guards of memory, task ids and disk. */
@@ -25,9 +24,8 @@ public final class Guards {
         .allJobs()
         .enforce(
             ledger.live().stream()
-                .map(Container::grant)
-                .filter(Objects::nonNull)
-                .mapToLong(grant -> grant.reserved().memoryBytes())
+                .map(Attempt::allocation)
+                .mapToLong(allocation -> allocation.reserved().memoryBytes())
                 .sum());
     memory = new MemoryGuard(ledger, members, cgroups, stopper);
     tasks = new TaskGuard(ledger, cgroups, stopper);

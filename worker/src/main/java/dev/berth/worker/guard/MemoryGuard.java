@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.OomRank;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Members;
 import dev.berth.model.Outcome;
@@ -40,8 +40,8 @@ final class MemoryGuard extends AllowanceGuard {
   }
 
   @Override
-  long useOf(Container container) throws IOException {
-    return cgroups.of(container.id()).limits().memoryHeld();
+  long useOf(Attempt attempt) throws IOException {
+    return cgroups.of(attempt.id()).limits().memoryHeld();
   }
 
   @Override
@@ -53,27 +53,23 @@ final class MemoryGuard extends AllowanceGuard {
   }
 
   @Override
-  boolean hasReserved(Container container) {
-    return container.spec().memory() != null
-        || members
-            .claimOn(container.id())
-            .filter(claim -> claim.spec().memory() != null)
-            .isPresent();
+  boolean hasReserved(Attempt attempt) {
+    return attempt.spec().memory() != null
+        || members.claimOn(attempt.id()).filter(claim -> claim.spec().memory() != null).isPresent();
   }
 
   @Override
-  void suspect(Collection<Container> all, Optional<Container> first) throws IOException {
-    String firstId = first.map(Container::id).orElse("");
-    ranks.keySet().retainAll(all.stream().map(Container::id).collect(toSet()));
-    for (Container container : all) {
+  void suspect(Collection<Attempt> all, Optional<Attempt> first) throws IOException {
+    String firstId = first.map(Attempt::id).orElse("");
+    ranks.keySet().retainAll(all.stream().map(Attempt::id).collect(toSet()));
+    for (Attempt attempt : all) {
       OomRank rank =
-          container.id().equals(firstId)
+          attempt.id().equals(firstId)
               ? OomRank.FIRST
-              : hasReserved(container) ? OomRank.RESERVED : OomRank.UNRESERVED;
+              : hasReserved(attempt) ? OomRank.RESERVED : OomRank.UNRESERVED;
       // The first is ranked every time, since it may have forked while it was being ranked.
-      if (!isDying(container)
-          && (ranks.put(container.id(), rank) != rank || rank == OomRank.FIRST)) {
-        cgroups.of(container.id()).jobProcesses().forEach(rank::giveTo);
+      if (!isDying(attempt) && (ranks.put(attempt.id(), rank) != rank || rank == OomRank.FIRST)) {
+        cgroups.of(attempt.id()).jobProcesses().forEach(rank::giveTo);
       }
     }
   }

@@ -2,7 +2,7 @@ package dev.berth.worker.guard;
 
 import static java.util.Comparator.comparingDouble;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
@@ -18,11 +18,11 @@ final class Takers {
 
   /** Reads one job's use. */
   interface Gauge {
-    long read(Container container) throws IOException;
+    long read(Attempt attempt) throws IOException;
   }
 
   /** One job's use, and a slow average of it. */
-  record Taker(Container container, long use, double settled) {
+  record Taker(Attempt attempt, long use, double settled) {
     double blame() {
       return use - 0.75 * Math.min((double) use, settled);
     }
@@ -37,11 +37,11 @@ final class Takers {
   }
 
   /** The most to blame first. Each job is taken to have stayed as it was since the last call. */
-  List<Taker> measure(Collection<Container> jobs) throws IOException {
+  List<Taker> measure(Collection<Attempt> jobs) throws IOException {
     long now = System.nanoTime();
     double kept = Math.exp((measuredAt - now) / SETTLING_NANOS);
     Map<String, Taker> next = new HashMap<>();
-    for (Container job : jobs) {
+    for (Attempt job : jobs) {
       Taker last = byId.get(job.id());
       double settled = last == null ? 0 : last.settled * kept + last.use * (1 - kept);
       next.put(job.id(), new Taker(job, gauge.read(job), settled));

@@ -1,7 +1,7 @@
 package dev.berth.worker.guard;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -26,8 +26,8 @@ final class TaskGuard extends AllowanceGuard {
   }
 
   @Override
-  long useOf(Container container) throws IOException {
-    return cgroups.of(container.id()).limits().tasksInUse();
+  long useOf(Attempt attempt) throws IOException {
+    return cgroups.of(attempt.id()).limits().tasksInUse();
   }
 
   @Override

@@ -2,7 +2,7 @@ package dev.berth.worker.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Libc;
 import dev.berth.linux.Pidfd;
@@ -29,7 +29,7 @@ public final class ExitWatcher implements Closeable {
   private final Ledger ledger;
   private final ProcessTrees trees;
   private final Stopper stopper;
-  private final Queue<Container> arrivals = new ConcurrentLinkedQueue<>();
+  private final Queue<Attempt> arrivals = new ConcurrentLinkedQueue<>();
   private final List<Watched> watched = new ArrayList<>();
   private final int doorbell = Libc.eventfd(0, Libc.O_CLOEXEC | EFD_NONBLOCK);
   private volatile boolean closed;
@@ -38,23 +38,22 @@ public final class ExitWatcher implements Closeable {
     this.ledger = ledger;
     this.trees = trees;
     this.stopper = stopper;
-    ledger.onChange(
-        (before, after) -> {
-          if (before.startedAt() == null && after.startedAt() != null) {
-            arrivals.add(after);
-            ring();
-          }
-        });
+  }
+
+  /** For an attempt whose command is about to start. */
+  void watch(Attempt attempt) {
+    arrivals.add(attempt);
+    ring();
   }
 
   /** Adopts the jobs that run, and fences those that ended while no worker was there. */
   public void start(Chores chores) throws IOException {
-    for (Container container : ledger.live()) {
-      if (container.startedAt() != null && container.fence() == null) {
-        adopt(container);
+    for (Attempt attempt : ledger.live()) {
+      if (attempt.startedAt() != null && attempt.fence() == null) {
+        adopt(attempt);
       }
     }
-    chores.every(Duration.ZERO, "exit-watcher", this::watch);
+    chores.every(Duration.ZERO, "exit-watcher", this::look);
   }
 
   @Override
@@ -67,12 +66,12 @@ public final class ExitWatcher implements Closeable {
     Libc.write(doorbell, new byte[] {1, 0, 0, 0, 0, 0, 0, 0}, 8);
   }
 
-  private void watch() throws IOException, InterruptedException {
+  private void look() throws IOException, InterruptedException {
     if (closed) {
       watched.forEach(job -> job.init().close());
       throw new InterruptedException();
     }
-    for (Container next = arrivals.peek(); next != null; next = arrivals.peek()) {
+    for (Attempt next = arrivals.peek(); next != null; next = arrivals.peek()) {
       adopt(next);
       arrivals.remove();
     }
@@ -95,13 +94,12 @@ public final class ExitWatcher implements Closeable {
     }
   }
 
-  private void adopt(Container container) throws IOException {
-    Optional<Pidfd> init =
-        trees.of(container.id()).openJobProcess(requireNonNull(container.initPid()));
+  private void adopt(Attempt attempt) throws IOException {
+    Optional<Pidfd> init = trees.of(attempt.id()).openJobProcess(requireNonNull(attempt.initPid()));
     if (init.isPresent()) {
-      watched.add(new Watched(container.id(), init.get()));
+      watched.add(new Watched(attempt.id(), init.get()));
     } else {
-      ended(container.id());
+      ended(attempt.id());
     }
   }
 

@@ -1,173 +1,117 @@
 package dev.berth.worker.lifecycle;
 
-import dev.berth.gpu.Allocator;
-import dev.berth.ledger.Container;
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.activity.Sagas;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptState;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Launcher;
 import dev.berth.ledger.Ledger;
-import dev.berth.linux.Threads;
-import dev.berth.model.Outcome;
+import dev.berth.ledger.Moment;
 import dev.berth.model.State;
 import dev.berth.model.StepStatus;
 import dev.berth.process.ProcessStep;
-import dev.berth.process.Stopper;
 import dev.berth.step.StepRunner;
-import dev.berth.worker.temporal.TemporalLink;
-import dev.berth.worker.temporal.Workflows;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sees that every container which can launch has a Launch, and that none is left half launched. */
+/** Sees that every attempt which can launch has a Launch, and that none is left half launched. */
 public final class Launches {
   private static final Logger log = LoggerFactory.getLogger(Launches.class);
 
-  /** How long a Launch that was started may take to claim its container before it is looked for. */
-  private static final Duration CLAIMING = Duration.ofSeconds(2);
+  /** How long a Launch that was started may take to say so before another is started. */
+  private static final Duration STARTING = Duration.ofSeconds(2);
+
+  /** A gang's member has one Launch while it is held, and another after. */
+  private record Stage(String attempt, AttemptState phase) {}
 
   private final Ledger ledger;
-  private final Allocator allocator;
-  private final Workflows workflows;
-  private final TemporalLink temporal;
+  private final Sagas sagas;
   private final StepRunner runner;
-  private final Stopper stopper;
-  private final Collection<Container> unqueued;
-  private final Map<String, Instant> started = new ConcurrentHashMap<>();
-  private final AtomicBoolean dispatchIsDue = new AtomicBoolean();
-  private final Executor dispatcher =
-      Executors.newSingleThreadExecutor(Threads.named("launch-dispatcher"));
-  private final Executor starters =
-      Executors.newFixedThreadPool(4, Threads.named("launch-starter"));
-  private volatile boolean anyQueued;
+  private final Executor starters;
+  private final Collection<Job> due;
+  private final Collection<Job> launching;
+  private final Map<Stage, Moment> started = new ConcurrentHashMap<>();
 
-  public Launches(
-      Ledger ledger,
-      Allocator allocator,
-      Workflows workflows,
-      TemporalLink temporal,
-      StepRunner runner,
-      Stopper stopper) {
+  /** {@code starters} makes the calls to Temporal. */
+  public Launches(Ledger ledger, Sagas sagas, StepRunner runner, Executor starters) {
     this.ledger = ledger;
-    this.allocator = allocator;
-    this.workflows = workflows;
-    this.temporal = temporal;
+    this.sagas = sagas;
     this.runner = runner;
-    this.stopper = stopper;
-    unqueued =
-        ledger.view(
-            container ->
-                container.startedAt() == null
-                    && (container.queueTurn() == null || container.grant() != null));
-    ledger.onChange(
-        (before, after) -> {
-          if (after.launcher() != null || after.fence() != null) {
-            started.remove(after.id());
-          }
-          anyQueued |= after.queueTurn() != null;
-          boolean gaveBack =
-              after.fence() != null && !Objects.equals(before.grant(), after.grant());
-          boolean leftQueue = before.queueTurn() != null && after.fence() != null;
-          if (anyQueued && (gaveBack || leftQueue)) {
-            dispatchSoon();
-          }
-        });
+    this.starters = starters;
+    launching = ledger.jobView(job -> job.callers().launcher() != null);
+    due =
+        ledger.jobView(
+            job ->
+                job.callers().launcher() == null
+                    && job.active()
+                        .filter(
+                            attempt ->
+                                attempt.fence() == null
+                                    && attempt.startedAt() == null
+                                    && !attempt.awaitsRelease())
+                        .isPresent());
   }
 
-  /** Starts the Launch of a container that has just been admitted. */
-  public void launch(Container container) {
-    if (container.state() == State.LAUNCHING && reserve(container)) {
-      start(container);
-    }
-  }
-
-  public void dispatchSoon() {
-    if (dispatchIsDue.compareAndSet(false, true)) {
-      dispatcher.execute(this::dispatch);
-    }
-  }
-
-  /** Deals with each container whose Launch closed without concluding, or was lost. */
-  public void audit() throws IOException, InterruptedException {
-    for (Container container : ledger.live()) {
-      if (Holds.hasExpired(container)) {
-        stopper.fence(
-            container.id(),
-            null,
-            Outcome.Reason.LAUNCH_FAILED.outcome("its gang did not start in time"));
+  void startDue() {
+    Moment now = ledger.now();
+    started.values().removeIf(at -> at.plus(STARTING).isBefore(now));
+    for (Job job : due) {
+      Attempt attempt = job.active().orElseThrow();
+      Stage stage = new Stage(attempt.id(), attempt.phase());
+      if (started.putIfAbsent(stage, now) == null) {
+        starters.execute(() -> start(attempt, stage));
       }
-      Launcher launcher = container.launcher();
-      if (launcher != null
-          && temporal.isReachable()
-          && !workflows.isAlive(launcher.workflowId(), launcher.runId())) {
-        takeOver(container.id(), launcher);
+    }
+  }
+
+  /** Deals with each job whose Launch closed without concluding, or was lost. */
+  public void audit() throws IOException, InterruptedException {
+    for (Job job : launching) {
+      Launcher launcher = requireNonNull(job.callers().launcher());
+      if (sagas.isReachable() && !sagas.isAlive(launcher.workflowId(), launcher.runId())) {
+        takeOver(job.id(), launcher);
       }
     }
   }
 
   private void takeOver(String id, Launcher closed) throws IOException, InterruptedException {
-    Container container = ledger.get(id);
-    if (!closed.equals(container.launcher())) {
+    Job job = ledger.job(id);
+    if (!closed.equals(job.callers().launcher())) {
       return;
     }
-    if (container.startedAt() != null) {
-      runner.run(id, ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ZERO);
-    } else if (workflows.isForgotten(closed.workflowId(), closed.runId())) {
-      // No one ended it, and its steps can be repeated, so the dispatcher starts another.
+    if (job.active().filter(attempt -> attempt.startedAt() != null).isPresent()) {
+      runner.run(job.attemptId(), ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ZERO);
+    } else if (sagas.isForgotten(closed.workflowId(), closed.runId())) {
+      // No one ended it, and its steps can be repeated.
       log.warn("Temporal has lost the Launch of {}; starting another", id);
-    } else if (container.queueTurn() == null || container.grant() != null) {
-      stopper.fence(
-          id,
-          null,
-          Outcome.Reason.LAUNCH_FAILED.outcome("its Launch workflow was terminated or lost"));
+    } else if (job.state() != State.QUEUED) {
+      ledger.lifecycle().fail(id, "its Launch workflow was terminated or lost");
     }
-    ledger.note(id, draft -> draft.launcher = null);
+    ledger.lifecycle().endLaunch(id, closed);
   }
 
-  private void dispatch() {
-    dispatchIsDue.set(false);
-    if (!temporal.isReachable()) {
-      return;
-    }
-    anyQueued = allocator.isAnyQueued();
-    List<Container> due = new ArrayList<>(unqueued);
-    allocator.ready().forEach(id -> ledger.findLive(id).ifPresent(due::add));
-    for (Container container : due) {
-      if (reserve(container)) {
-        starters.execute(() -> start(container));
-      }
-    }
-  }
-
-  private boolean reserve(Container container) {
-    if (container.launcher() != null
-        || container.startedAt() != null
-        || container.fence() != null
-        || Holds.isReady(container)) {
-      return false;
-    }
-    Instant now = Instant.now();
-    started.values().removeIf(at -> at.plus(CLAIMING).isBefore(now));
-    return started.putIfAbsent(container.id(), now) == null;
-  }
-
-  private void start(Container container) {
+  private void start(Attempt attempt, Stage stage) {
     try {
-      if (!workflows.startLaunch(container)) {
-        // The run that queued it has not closed yet.
-        started.remove(container.id());
+      // This may have waited for a thread, while another Launch did the work.
+      boolean needed =
+          ledger
+              .findLive(attempt.id())
+              .filter(now -> now.phase().equals(stage.phase) && now.startedAt() == null)
+              .isPresent();
+      if (needed && !sagas.startLaunch(attempt)) {
+        // An earlier run has not closed yet.
+        started.remove(stage);
       }
     } catch (RuntimeException e) {
-      log.warn("cannot start the Launch of {} yet: {}", container.id(), e.toString());
+      log.warn("cannot start the Launch of {} yet: {}", attempt.id(), e.toString());
     }
   }
 }

@@ -1,10 +1,12 @@
 package dev.berth.worker.lifecycle;
 
 import dev.berth.ledger.Admission;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptIds;
 import dev.berth.ledger.GpuLoans;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.LedgerFile;
+import dev.berth.ledger.NodeClock;
 import dev.berth.ledger.Role;
 import dev.berth.ledger.UnreadableRows;
 import dev.berth.linux.Directories;
@@ -28,7 +30,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -43,12 +47,14 @@ public final class Recovery {
   private static final int MOST_NAMED = 10;
 
   private final Sandboxes sandboxes;
+  private final NodeClock clock;
   private @Nullable Ledger opened;
   private @Nullable String setAside;
   private Collection<String> rescued = List.of();
   private volatile boolean goneRowsChecked;
 
-  public Recovery(Sandboxes sandboxes) {
+  public Recovery(Sandboxes sandboxes, NodeClock clock) {
+    this.clock = clock;
     this.sandboxes = sandboxes;
   }
 
@@ -84,48 +90,59 @@ public final class Recovery {
   }
 
   /** Fences what cannot go on, and completes any start that the last worker had begun. */
-  public void resume(Ledger ledger, Steps steps, StepRunner runner, Stopper stopper, String bootId)
+  public void resume(Ledger ledger, Steps steps, StepRunner runner, Stopper stopper)
       throws IOException, InterruptedException {
-    for (Admission unknown : withoutRecords(ledger)) {
-      if (ledger.find(unknown.id()).isEmpty()) {
-        List<String> names = steps.namesFor(unknown.spec(), Role.JOB);
-        ledger.restore(Rescue.fenced(Container.admitted(unknown, names, null), Rescue.RECORD_LOST));
-      }
-    }
-    for (Container container : ledger.live()) {
+    restoreLost(ledger, steps);
+    for (Attempt attempt : ledger.live()) {
       for (Step step : steps.inOrder()) {
-        step.recover(container);
+        step.recover(attempt);
       }
-      ledger.note(container.id(), GpuLoans::keepAll);
+      ledger.note(attempt.id(), GpuLoans::keepAll);
     }
-    for (Container container : ledger.live()) {
-      if (container.grant() != null && !container.grant().bootId().equals(bootId)) {
+    for (Attempt attempt : ledger.live()) {
+      if (attempt.allocation().wasGranted()
+          && !attempt.allocation().bootId().equals(clock.now().boot())) {
         stopper.fence(
-            container.id(), Span.ZERO, Outcome.Reason.LOST.outcome("the machine restarted"));
-      } else if (container.state() == State.LAUNCHING && container.startedAt() != null) {
-        runner.run(container.id(), ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ofSeconds(1));
+            attempt.id(), Span.ZERO, Outcome.Reason.LOST.outcome("the machine restarted"));
+      } else if (attempt.state() == State.LAUNCHING && attempt.startedAt() != null) {
+        runner.run(attempt.id(), ProcessStep.NAME, StepStatus.Phase.APPLY, Duration.ofSeconds(1));
       }
     }
   }
 
-  /** The containers that may have lost their records. A destroy removes whatever they left. */
-  private List<Admission> withoutRecords(Ledger ledger) throws IOException {
-    List<Admission> found = new ArrayList<>(ledger.unreadable().ofLiveContainers());
+  /** Stands in for the jobs that have lost their records. A destroy removes whatever they left. */
+  private void restoreLost(Ledger ledger, Steps steps) throws IOException {
+    Map<String, Admission> lost = new HashMap<>();
+    Map<String, String> attemptIds = new HashMap<>();
+    ledger.unreadable().ofLiveJobs().forEach(job -> lost.put(job.id(), job));
     for (Path sandbox : Directories.list(sandboxes.root())) {
       String id = sandbox.getFileName().toString();
       // A helper may still run for it, or the runtime may wait for a start that will never come.
       if (Files.exists(sandboxes.scratch(id)) || Files.exists(sandbox.resolve("config.json"))) {
-        found.add(Admission.tombstone(id));
+        lost.computeIfAbsent(
+            AttemptIds.jobOf(id), job -> Admission.unknown(job, clock.now().time()));
+        attemptIds.put(AttemptIds.jobOf(id), id);
       }
     }
-    return found;
+    lost.forEach(
+        (id, job) -> {
+          if (ledger.findJob(id).isEmpty()) {
+            ledger
+                .lifecycle()
+                .restoreLost(
+                    job,
+                    attemptIds.getOrDefault(id, id),
+                    steps.namesFor(job.spec(), Role.JOB),
+                    Rescue.RECORD_LOST);
+          }
+        });
   }
 
   /** SQLite reports a failed read as corruption, so no single attempt is believed. */
   private Ledger openPatiently(Path file) throws IOException, InterruptedException {
     for (int attempt = 1; ; attempt++) {
       try {
-        return new Ledger(new LedgerFile(file, sandboxes::logBytes));
+        return new Ledger(new LedgerFile(file, sandboxes::logBytes), clock);
       } catch (IOException e) {
         if (attempt == OPEN_ATTEMPTS) {
           throw e;
@@ -150,7 +167,7 @@ public final class Recovery {
     log.error(setAside);
     LedgerFile fresh = new LedgerFile(file, sandboxes::logBytes);
     fresh.salvage(aside);
-    return new Ledger(fresh);
+    return new Ledger(fresh, clock);
   }
 
   /** If the disk is what fails, the ledger may be intact, and it stays where it is. */

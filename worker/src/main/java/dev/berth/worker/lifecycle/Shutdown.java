@@ -1,51 +1,32 @@
 package dev.berth.worker.lifecycle;
 
 import static dev.berth.model.BerthException.Kind.CONFLICT;
-import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Changes;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
-import dev.berth.model.Outcome;
+import dev.berth.model.Outcome.Reason;
 import dev.berth.model.Span;
 import dev.berth.model.Words;
 import dev.berth.process.Stopper;
+import dev.berth.worker.schedule.Inventories;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Empties the node so that it can stop. */
-public final class Shutdown {
-  private final Ledger ledger;
-  private final Changes changes;
-  private final Admissions admissions;
-  private final Stopper stopper;
-
-  public Shutdown(Ledger ledger, Changes changes, Admissions admissions, Stopper stopper) {
-    this.ledger = ledger;
-    this.changes = changes;
-    this.admissions = admissions;
-    this.stopper = stopper;
-  }
-
+public record Shutdown(Ledger ledger, Inventories inventories, Stopper stopper) {
   /** Closes the door, and destroys what {@code mayDestroy} allows. Throws if anything is left. */
-  public void empty(Predicate<Container> mayDestroy) throws IOException, InterruptedException {
-    admissions.setClosed(true);
+  public void empty(Predicate<Job> mayDestroy) throws IOException, InterruptedException {
+    inventories.setShuttingDown(true);
     boolean emptied = false;
     try {
-      List<Container> containers = ledger.atomically(() -> List.copyOf(ledger.live()));
+      List<Job> jobs = ledger.atomically(() -> List.copyOf(ledger.jobs()));
       long kept =
-          containers.stream()
-              .filter(
-                  container ->
-                      container.fence() == null
-                          && container.role() != Role.MEMBER
-                          && !mayDestroy.test(container))
+          jobs.stream()
+              .filter(job -> !isEnding(job) && job.role() != Role.MEMBER && !mayDestroy.test(job))
               .count();
       if (kept > 0) {
         throw CONFLICT.because(
@@ -53,44 +34,56 @@ public final class Shutdown {
                 + Words.count(kept, "job")
                 + "; 'berth down --force' destroys your own, and root's destroys all");
       }
-      destroy(containers, "the node was shut down");
-      if (!ledger.live().isEmpty()) {
+      destroy(
+          jobs,
+          (job, grace) ->
+              stopper.stop(
+                  job.id(), grace, Reason.STOPPED.outcome("the node was shut down"), "the node"));
+      if (!ledger.jobs().isEmpty()) {
         throw CONFLICT.because(
             "the node stays up to finish "
-                + Words.count(ledger.live().size(), "stuck destroy")
+                + Words.count(ledger.jobs().size(), "stuck destroy")
                 + "; see 'berth ps --stuck'");
       }
       emptied = true;
     } finally {
-      admissions.setClosed(emptied);
+      inventories.setShuttingDown(emptied);
     }
   }
 
-  /** Gives what runs its grace period. Queued jobs stay queued, for the next boot. */
+  /**
+   * Gives what runs its grace period. Queued jobs, and those with retries left, run after the next
+   * boot.
+   */
   public void beforePowerOff() throws IOException, InterruptedException {
-    admissions.setClosed(true);
+    inventories.setShuttingDown(true);
     destroy(
-        ledger.live().stream().filter(container -> container.grant() != null).toList(),
-        "the machine was shut down");
+        ledger.atomically(
+            () -> ledger.jobs().stream().filter(job -> job.active().isPresent()).toList()),
+        (job, grace) ->
+            stopper.fence(
+                job.attemptId(), grace, Reason.STOPPED.outcome("the machine was shut down")));
   }
 
-  private void destroy(List<Container> containers, String why)
-      throws IOException, InterruptedException {
+  private interface Ender {
+    void end(Job job, @Nullable Span grace) throws IOException;
+  }
+
+  private static boolean isEnding(Job job) {
+    return job.active().filter(attempt -> attempt.fence() != null).isPresent() && !job.triesAgain();
+  }
+
+  private void destroy(List<Job> jobs, Ender ender) throws IOException, InterruptedException {
     // A member goes after its claim, which needs it for as long as its own grace period lasts.
-    Map<Boolean, List<Container>> isMember =
-        containers.stream()
-            .collect(Collectors.partitioningBy(container -> container.role() == Role.MEMBER));
-    destroyTogether(requireNonNull(isMember.get(false)), null, why);
-    destroyTogether(requireNonNull(isMember.get(true)), Span.ZERO, why);
-  }
-
-  private void destroyTogether(List<Container> containers, @Nullable Span grace, String why)
-      throws IOException, InterruptedException {
-    for (Container container : containers) {
-      stopper.fence(container.id(), grace, Outcome.Reason.STOPPED.outcome(why));
-    }
-    for (Container container : containers) {
-      changes.await(container.id(), Container::goneOrStuck, Duration.ofDays(3650));
+    for (boolean members : List.of(false, true)) {
+      List<Job> some = jobs.stream().filter(job -> (job.role() == Role.MEMBER) == members).toList();
+      for (Job job : some) {
+        ender.end(job, members ? Span.ZERO : null);
+      }
+      for (Job job : some) {
+        ledger.awaitJob(
+            job.id(), now -> now.active().isEmpty() || now.goneOrStuck(), Duration.ofDays(3650));
+      }
     }
   }
 }

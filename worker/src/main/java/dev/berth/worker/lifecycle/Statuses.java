@@ -1,23 +1,35 @@
 package dev.berth.worker.lifecycle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.gpu.Allocator;
+import dev.berth.image.ImagePulls;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptState;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
 import dev.berth.ledger.Counters;
+import dev.berth.ledger.Fence;
 import dev.berth.ledger.GpuUse;
-import dev.berth.ledger.Grant;
-import dev.berth.ledger.Warmth;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.JobState;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Membership;
+import dev.berth.ledger.Moment;
+import dev.berth.model.AttemptStatus;
+import dev.berth.model.Outcome;
+import dev.berth.model.Outcome.Reason;
 import dev.berth.model.PoolUse;
 import dev.berth.model.State;
 import dev.berth.model.Status;
+import dev.berth.model.StepStatus;
 import dev.berth.model.Survivor;
 import dev.berth.model.Usage;
 import dev.berth.model.Words;
+import dev.berth.worker.schedule.Allocator;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -26,93 +38,176 @@ import org.jspecify.annotations.Nullable;
 /** Turns the ledger's records into what users see. */
 public final class Statuses {
   private final String node;
+  private final Ledger ledger;
   private final Allocator allocator;
+  private final ImagePulls pulls;
   private final Cgroups cgroups;
   private final boolean simulatedGpus;
 
-  public Statuses(String node, Allocator allocator, Cgroups cgroups, boolean simulatedGpus) {
+  public Statuses(
+      String node,
+      Ledger ledger,
+      Allocator allocator,
+      ImagePulls pulls,
+      Cgroups cgroups,
+      boolean simulatedGpus) {
     this.node = node;
+    this.ledger = ledger;
     this.allocator = allocator;
+    this.pulls = pulls;
     this.cgroups = cgroups;
     this.simulatedGpus = simulatedGpus;
   }
 
-  public Status of(Container container) {
-    return of(List.of(container)).get(0);
+  public Status of(Job job) {
+    return of(List.of(job)).get(0);
   }
 
-  public List<Status> of(List<Container> containers) {
+  public List<Status> of(List<Job> jobs) {
     List<String> queued =
-        containers.stream()
-            .filter(container -> container.state() == State.QUEUED)
-            .map(Container::id)
-            .toList();
-    Map<String, String> waiting = queued.isEmpty() ? Map.of() : allocator.reasonsFor(queued);
-    return containers.stream().map(container -> status(container, waiting)).toList();
+        jobs.stream().filter(job -> job.state() == State.QUEUED).map(Job::id).toList();
+    Map<String, String> reasons = queued.isEmpty() ? Map.of() : allocator.reasonsFor(queued);
+    return jobs.stream()
+        .map(
+            job ->
+                job.current()
+                    .map(attempt -> status(job, attempt, job.state()))
+                    .orElseGet(
+                        () ->
+                            withoutAttempt(
+                                job, pulls.progressOf(job).orElse(reasons.get(job.id())))))
+        .toList();
   }
 
-  private Status status(Container container, Map<String, String> waiting) {
-    State state = container.state();
-    Grant grant = container.grant();
-    Counters counters = counters(container);
-    GpuUse gpuUse = container.gpuUse();
-    List<String> gpus =
-        Stream.concat(
-                container.sharedGpus().stream(),
-                grant == null ? Stream.empty() : grant.gpus().stream())
-            .toList();
+  /** The job as one of its attempts stands, though another may follow. */
+  public Status of(Job job, Attempt attempt) {
+    return status(job, attempt, attempt.state());
+  }
+
+  private Status status(Job job, Attempt attempt, State state) {
+    List<String> gpus = gpusOf(attempt);
+    Fence fence = state == State.LAUNCHING ? null : attempt.fence();
     return new Status(
-        container.id(),
-        container.spec().name(),
+        job.id(),
+        job.spec().name(),
         node,
         state,
-        container.admission().user().name(),
-        poolUse(container),
-        container.spec().command(),
-        state == State.QUEUED
-            ? waiting.getOrDefault(container.id(), "is next")
-            : container.notes().get(Container.PROGRESS),
+        job.admission().user().name(),
+        poolUse(job, attempt.claim()),
+        attempt.spec().command().isEmpty() ? job.spec().command() : attempt.spec().command(),
+        attempt.get(Attempt.PROGRESS).orElse(null),
         gpus,
         simulatedGpus && !gpus.isEmpty(),
-        grant == null ? Map.of() : grant.withheld(),
+        attempt.allocation().withheld(),
         state == State.GONE
             ? null
-            : container.commandPid() == null ? container.initPid() : container.commandPid(),
-        container.admission().at(),
-        container.startedAt(),
-        container.fence() == null ? null : container.fence().at(),
-        container.goneAt(),
-        container.outcome(),
-        new Usage(
-            counters.cpuSeconds(),
-            counters.peakMemoryBytes(),
-            container.gpuSeconds(Instant.now()),
-            gpuUse == null ? null : gpuUse.peakMemoryBytes(),
-            gpuUse == null ? null : gpuUse.meanUtilizationPercent()),
-        container.steps(),
-        container.survivors(),
-        state == State.STUCK ? advice(container.survivors()) : null);
+            : attempt.commandPid() == null ? attempt.initPid() : attempt.commandPid(),
+        job.admission().at(),
+        startOf(attempt),
+        fence == null ? null : fence.at().time(),
+        attempt.phase() instanceof AttemptState.Gone gone ? gone.at().time() : null,
+        fence == null ? null : fence.outcome(),
+        stopperOf(job, attempt.outcome()),
+        usage(attempt),
+        attempt.steps(),
+        attempt.survivors(),
+        state == State.STUCK ? advice(attempt.survivors()) : null,
+        attempt.number(),
+        before(attempt.number(), job));
   }
 
-  private static @Nullable PoolUse poolUse(Container container) {
-    Warmth warmth = container.warmth();
-    Claim claim = container.claim();
+  /** For a job that waits, or that ended while it waited. */
+  private Status withoutAttempt(Job job, @Nullable String waiting) {
+    JobState.Ended end = job.phase() instanceof JobState.Ended ended ? ended : null;
+    Instant goneAt = end == null ? null : end.at();
+    int number = job.latest().map(Attempt::number).orElse(0) + 1;
+    return new Status(
+        job.id(),
+        job.spec().name(),
+        node,
+        job.state(),
+        job.admission().user().name(),
+        poolUse(job, job.terms().claim()),
+        job.spec().command(),
+        waiting,
+        List.of(),
+        false,
+        Map.of(),
+        null,
+        job.admission().at(),
+        null,
+        goneAt,
+        goneAt,
+        end == null ? null : end.outcome(),
+        end == null ? null : stopperOf(job, end.outcome()),
+        new Usage(null, null, 0, null, null),
+        end == null ? job.steps().stream().map(StepStatus::pending).toList() : List.of(),
+        List.of(),
+        null,
+        number,
+        before(number, job));
+  }
+
+  private List<AttemptStatus> before(int number, Job job) {
+    List<AttemptStatus> earlier = new ArrayList<>();
+    for (Attempt attempt : job.attempts()) {
+      if (attempt.number() < number && attempt.phase() instanceof AttemptState.Gone gone) {
+        earlier.add(
+            new AttemptStatus(
+                attempt.number(),
+                gpusOf(attempt),
+                startOf(attempt),
+                gone.at().time(),
+                gone.fence().outcome(),
+                usage(attempt)));
+      }
+    }
+    return earlier;
+  }
+
+  private Usage usage(Attempt attempt) {
+    Counters counters = counters(attempt);
+    GpuUse gpuUse = requireNonNullElse(attempt.gpuUse(), GpuUse.NONE);
+    return new Usage(
+        counters.cpuSeconds(),
+        counters.peakMemoryBytes(),
+        attempt.gpuSeconds(ledger.now()),
+        gpuUse.peakMemoryBytes(),
+        gpuUse.meanUtilizationPercent());
+  }
+
+  private static @Nullable String stopperOf(Job job, @Nullable Outcome outcome) {
+    return outcome != null && outcome.reason() == Reason.STOPPED ? job.callers().stoppedBy() : null;
+  }
+
+  private static List<String> gpusOf(Attempt attempt) {
+    return Stream.concat(attempt.sharedGpus().stream(), attempt.allocation().gpus().stream())
+        .toList();
+  }
+
+  private static @Nullable Instant startOf(Attempt attempt) {
+    Moment start = attempt.startedAt();
+    return start == null ? null : start.time();
+  }
+
+  private static @Nullable PoolUse poolUse(Job job, @Nullable Claim claim) {
+    Membership membership = job.terms().membership();
     if (claim != null) {
       return new PoolUse(
-          requireNonNull(container.spec().pool()),
+          requireNonNull(job.spec().pool()),
           claim.member(),
           claim.member() == null ? null : claim.hit());
     }
-    return warmth == null ? null : new PoolUse(warmth.membership().pool(), container.id(), null);
+    return membership == null ? null : new PoolUse(membership.pool(), job.id(), null);
   }
 
-  private Counters counters(Container container) {
+  private Counters counters(Attempt attempt) {
     try {
-      return container.startedAt() == null || container.state() == State.GONE
-          ? container.counters()
-          : cgroups.of(container.id()).limits().counters().or(container.counters());
+      return attempt.startedAt() == null || attempt.state() == State.GONE
+          ? attempt.counters()
+          : cgroups.of(attempt.id()).limits().counters().or(attempt.counters());
     } catch (IOException beingRemoved) {
-      return container.counters();
+      return attempt.counters();
     }
   }
 

@@ -1,7 +1,8 @@
 package dev.berth.worker.lifecycle;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.AttemptIds;
+import dev.berth.ledger.JobState;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Disk;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -87,13 +89,17 @@ public final class Sweeper {
                     settings.get(Setting.RETENTION_SIZE).bytes(),
                     Disk.of(sandboxes.state()).total().bytes() / 4))
             .stream()
-            .filter(id -> !logs.isBeingRead(id))
             .filter(
-                id -> requireNonNull(ledger.get(id).goneAt()).plus(LEAST_RETENTION).isBefore(now))
+                id ->
+                    ledger.job(id).phase() instanceof JobState.Ended ended
+                        && ended.at().plus(LEAST_RETENTION).isBefore(now))
+            .filter(id -> attemptsOf(id).stream().noneMatch(logs::isBeingRead))
             .toList();
     // Logs first: a record without logs expires again, but logs without a record would stay.
     for (String id : expired) {
-      Directories.delete(sandboxes.logs(id));
+      for (String attempt : attemptsOf(id)) {
+        Directories.delete(sandboxes.logs(attempt));
+      }
     }
     if (!expired.isEmpty()) {
       ledger.forget(expired);
@@ -104,11 +110,18 @@ public final class Sweeper {
     }
   }
 
+  /** With the first in any case, since a record that was unreadable lists none. */
+  private List<String> attemptsOf(String id) {
+    return Stream.concat(Stream.of(id), ledger.job(id).attempts().stream().map(Attempt::id))
+        .distinct()
+        .toList();
+  }
+
   /** Those of a ledger that was set aside get the usual time. */
   private void removeStrayLogs(Instant oldest) throws IOException {
     for (Path log : Directories.list(sandboxes.logRoot())) {
       if (Files.getLastModifiedTime(log).toInstant().isBefore(oldest)
-          && ledger.find(log.getFileName().toString()).isEmpty()) {
+          && ledger.findJob(AttemptIds.jobOf(log.getFileName().toString())).isEmpty()) {
         Directories.delete(log);
       }
     }

@@ -4,10 +4,14 @@ import static dev.berth.model.BerthException.Kind.LAUNCH_FAILED;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.cgroup.Cgroups;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.MemberState;
+import dev.berth.ledger.Members;
 import dev.berth.ledger.Role;
-import dev.berth.ledger.Warmth;
+import dev.berth.ledger.StepKey;
 import dev.berth.linux.Proc;
 import dev.berth.model.BerthException;
 import dev.berth.model.Outcome;
@@ -17,10 +21,11 @@ import dev.berth.model.Signals;
 import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
+import dev.berth.process.Stopper;
 import dev.berth.sandbox.LimitsFile;
+import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.ProcessTree.Part;
 import dev.berth.step.Step;
-import dev.berth.worker.Machine;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -35,24 +40,38 @@ import org.slf4j.LoggerFactory;
  */
 public final class AttachStep implements Step {
   /**
-   * A claim has this note while its member's limits are being changed. If it ends meanwhile, the
-   * change may still land or be half made, so the member does not serve again.
+   * A claim has this while its member's limits are being changed. If it ends meanwhile, the change
+   * may still land or be half made, so the member does not serve again.
    */
-  public static final String RESIZING = "resizing";
+  public static final StepKey<Boolean> RESIZING = new StepKey<>("resizing", Boolean.class);
 
   private static final Logger log = LoggerFactory.getLogger(AttachStep.class);
   private static final Duration MEMBER_ENDING = Duration.ofSeconds(10);
 
-  private final Machine machine;
+  private final Ledger ledger;
+  private final Members members;
+  private final Cgroups cgroups;
+  private final Stopper stopper;
+  private final Sandboxes sandboxes;
   private final Scrubber scrubber;
 
-  public AttachStep(Machine machine) {
-    this.machine = machine;
-    scrubber = new Scrubber(machine);
+  public AttachStep(
+      Ledger ledger,
+      Members members,
+      Cgroups cgroups,
+      Stopper stopper,
+      Sandboxes sandboxes,
+      Scrubber scrubber) {
+    this.ledger = ledger;
+    this.members = members;
+    this.cgroups = cgroups;
+    this.stopper = stopper;
+    this.sandboxes = sandboxes;
+    this.scrubber = scrubber;
   }
 
   /** What a member's end means for its claim. */
-  static Outcome followingMember(Container claim, Container member) {
+  static Outcome followingMember(Attempt claim, Attempt member) {
     Outcome end = requireNonNull(member.outcome());
     String why = "its warm member " + member.id() + " ended: " + end.summary();
     return (claim.startedAt() == null
@@ -79,69 +98,65 @@ public final class AttachStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    Container member = awaitReady(container);
-    Spec spec = PoolRules.complete(container.spec(), member.spec());
-    machine.ledger.grant(
-        container.id(),
-        draft -> {
-          if (machine.ledger.get(member.id()).fence() != null) {
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    Attempt member = awaitReady(attempt);
+    Spec spec = PoolRules.complete(attempt.spec(), member.spec());
+    ledger.commit(
+        attempt.id(),
+        now -> {
+          if (ledger.get(member.id()).fence() != null) {
             throw LAUNCH_FAILED.because("its warm member " + member.id() + " has just ended");
           }
-          draft.spec = spec;
-          draft.claim = requireNonNull(draft.claim).seatedIn(member);
-          if (differ(member.spec(), spec)) {
-            draft.notes.put(RESIZING, name());
-          }
+          return now.withSpec(spec)
+              .withClaim(requireNonNull(now.claim()).seatedIn(member))
+              .with(RESIZING, differ(member.spec(), spec) ? true : null);
         });
     try {
       resize(member, member.spec(), spec);
     } finally {
-      machine.ledger.note(container.id(), draft -> draft.notes.remove(RESIZING));
+      ledger.note(attempt.id(), now -> now.with(RESIZING, null));
     }
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
     // A member that the claim never sat in is as it was.
-    if (!holds(container)) {
+    if (!holds(attempt)) {
       return;
     }
-    Container member = machine.members.hostOf(container);
-    boolean ended = machine.cgroups.of(container.id()).isEmpty(Part.JOB);
-    if (member.fence() == null && ended && returnToPool(container, member)) {
+    Attempt member = members.hostOf(attempt);
+    boolean ended = cgroups.of(attempt.id()).isEmpty(Part.JOB);
+    if (member.fence() == null && ended && returnToPool(attempt, member)) {
       return;
     }
     if (member.fence() == null && !Proc.isExiting(requireNonNull(member.initPid()))) {
-      machine.stopper.fence(
+      stopper.fence(
           member.id(),
           requireNonNullElse(member.spec().grace(), Span.ZERO),
-          Reason.EVICTED.outcome("it has served " + container.id()));
+          Reason.EVICTED.outcome("it has served " + attempt.id()));
     }
-    Container last =
-        machine
-            .changes
+    Attempt last =
+        ledger
             .await(
                 member.id(),
-                Container::goneOrStuck,
-                ended && isVacant(container) ? MEMBER_ENDING : Duration.ZERO)
+                Attempt::goneOrStuck,
+                ended && isVacant(attempt) ? MEMBER_ENDING : Duration.ZERO)
             .orElse(member);
     if (last.state() != State.GONE) {
       throw new IOException("its warm member " + member.id() + " is not gone yet");
     }
-    explainKill(container.id(), last);
+    explainKill(attempt, last);
   }
 
   @Override
-  public boolean holds(Container container) {
-    Claim claim = container.claim();
+  public boolean holds(Attempt attempt) {
+    Claim claim = attempt.claim();
     return claim != null
         && claim.seat() != null
-        && machine
-            .members
+        && members
             .findLive(requireNonNull(claim.member()))
-            .map(Container::warmth)
-            .filter(warmth -> Objects.equals(claim.seat(), warmth.seat()))
+            .map(Attempt::memberState)
+            .filter(memberState -> Objects.equals(claim.seat(), memberState.seat()))
             .isPresent();
   }
 
@@ -151,10 +166,10 @@ public final class AttachStep implements Step {
     return Duration.ofDays(1);
   }
 
-  private Container awaitReady(Container claim) throws IOException, InterruptedException {
-    Predicate<Container> settled =
-        now -> now.fence() != null || requireNonNull(now.warmth()).ready();
-    Container member = machine.members.hostOf(claim);
+  private Attempt awaitReady(Attempt claim) throws IOException, InterruptedException {
+    Predicate<Attempt> settled =
+        now -> now.fence() != null || requireNonNull(now.memberState()).ready();
+    Attempt member = members.hostOf(claim);
     if (!settled.test(member)) {
       String waiting =
           "waits for "
@@ -162,32 +177,29 @@ public final class AttachStep implements Step {
               + ", since the pool "
               + claim.spec().pool()
               + " has no ready member";
-      machine.ledger.note(claim.id(), draft -> draft.notes.put(Container.PROGRESS, waiting));
+      ledger.note(claim.id(), now -> now.with(Attempt.PROGRESS, waiting));
       try {
-        member = machine.changes.await(member.id(), settled, deadline()).orElseThrow();
+        member = ledger.await(member.id(), settled, deadline()).orElseThrow();
       } finally {
-        machine.ledger.note(claim.id(), draft -> draft.notes.remove(Container.PROGRESS));
+        ledger.note(claim.id(), now -> now.with(Attempt.PROGRESS, null));
       }
     }
     if (member.fence() != null) {
       // Its exit status is known only when it has been collected.
-      Container last =
-          machine
-              .changes
-              .await(member.id(), Container::goneOrStuck, Duration.ofSeconds(2))
-              .orElse(member);
+      Attempt last =
+          ledger.await(member.id(), Attempt::goneOrStuck, Duration.ofSeconds(2)).orElse(member);
       throw new IOException(String.valueOf(followingMember(claim, last).message()));
     }
     return member;
   }
 
   /** Whether the member may serve again, and is now as it was before the claim. */
-  private boolean returnToPool(Container claim, Container member) throws InterruptedException {
-    Warmth warmth = requireNonNull(member.warmth());
+  private boolean returnToPool(Attempt claim, Attempt member) throws InterruptedException {
+    MemberState memberState = requireNonNull(member.memberState());
     boolean ran = claim.startedAt() != null;
-    if ((ran && !warmth.outlastsAClaim())
-        || requireNonNull(claim.fence()).stuck()
-        || claim.notes().containsKey(RESIZING)
+    if ((ran && !memberState.outlastsAClaim())
+        || claim.state() == State.STUCK
+        || claim.has(RESIZING)
         || !isVacant(claim)) {
       return false;
     }
@@ -200,45 +212,47 @@ public final class AttachStep implements Step {
       log.info("{} will not serve again: {}", member.id(), BerthException.describe(e));
       return false;
     }
-    return machine
-            .ledger
+    return ledger
             .record(
                 member.id(),
-                draft -> {
-                  if (draft.fence == null) {
-                    draft.warmth =
-                        ran ? warmth.usedBy(claim.admission().user().uid()) : warmth.vacated();
-                  }
-                })
+                now ->
+                    now.fence() != null
+                        ? now
+                        : now.withMemberState(
+                            ran
+                                ? memberState.usedBy(claim.admission().user().uid())
+                                : memberState.vacated()))
             .fence()
         == null;
   }
 
-  private boolean isVacant(Container claim) {
+  private boolean isVacant(Attempt claim) {
     return claim.step(SeatStep.NAME).undone();
   }
 
   /** A member's end kills its claim, which would otherwise seem to have exited by itself. */
-  private void explainKill(String id, Container member) {
-    machine.ledger.note(
-        id,
-        draft -> {
-          if (new Outcome(Reason.EXITED, 128 + Signals.KILL, null).equals(draft.outcome)
-              && requireNonNull(member.outcome()).reason() != Reason.EVICTED) {
-            draft.outcome = followingMember(draft.before, member).withExitCode(128 + Signals.KILL);
-          }
-        });
+  private void explainKill(Attempt claim, Attempt member) {
+    Outcome killed = new Outcome(Reason.EXITED, 128 + Signals.KILL, null);
+    if (requireNonNull(member.outcome()).reason() != Reason.EVICTED) {
+      ledger
+          .lifecycle()
+          .reviseOutcome(
+              claim.id(),
+              outcome ->
+                  outcome.equals(killed)
+                      ? followingMember(claim, member).withExitCode(killed.exitCode())
+                      : outcome);
+    }
   }
 
   private static boolean differ(Spec from, Spec to) {
     return !Objects.equals(from.cpus(), to.cpus()) || !Objects.equals(from.memory(), to.memory());
   }
 
-  private void resize(Container member, Spec from, Spec to)
-      throws IOException, InterruptedException {
+  private void resize(Attempt member, Spec from, Spec to) throws IOException, InterruptedException {
     if (differ(from, to)) {
-      machine.cgroups.of(member.id()).limits().change(from, to);
-      LimitsFile.write(machine.sandboxes.of(member.id()), to);
+      cgroups.of(member.id()).limits().change(from, to);
+      LimitsFile.write(sandboxes.of(member.id()), to);
     }
   }
 }

@@ -4,48 +4,51 @@ import static dev.berth.model.BerthException.Kind.CONFLICT;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.gpu.Allocator;
+import dev.berth.gpu.GpuInventory;
 import dev.berth.ledger.Admission;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Callers;
 import dev.berth.ledger.Claim;
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Members;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
-import dev.berth.ledger.Warmth;
+import dev.berth.ledger.Terms;
 import dev.berth.model.Ids;
+import dev.berth.model.Outcome.Reason;
 import dev.berth.model.PoolRules;
 import dev.berth.model.Resources;
+import dev.berth.model.Span;
 import dev.berth.model.Spec;
-import dev.berth.worker.Machine;
-import dev.berth.worker.lifecycle.Admissions;
-import java.time.Instant;
-import java.util.Comparator;
-import java.util.Optional;
+import dev.berth.step.Steps;
+import io.micrometer.core.instrument.MeterRegistry;
 
-/** Who may claim a pool, and which member a claim gets. */
-public final class Claims implements Allocator.Hosts {
-  /** A user's own member goes before an unused one, which another user could have. */
-  private static final Comparator<Container> BEST_FIRST =
-      Comparator.comparing((Container member) -> !requireNonNull(member.warmth()).ready())
-          .thenComparing(member -> !requireNonNull(member.warmth()).keptForOneUser())
-          .thenComparing(Members.WARMEST_FIRST);
+/** Makes the jobs that pools consist of: members, and the claims that run in them. */
+public final class Claims {
+  private final Ledger ledger;
+  private final Pools pools;
+  private final GpuInventory gpus;
+  private final Steps steps;
+  private final MeterRegistry metrics;
 
-  private final Machine machine;
-
-  public Claims(Machine machine) {
-    this.machine = machine;
+  public Claims(Ledger ledger, Pools pools, GpuInventory gpus, Steps steps, MeterRegistry metrics) {
+    this.ledger = ledger;
+    this.pools = pools;
+    this.gpus = gpus;
+    this.steps = steps;
+    this.metrics = metrics;
   }
 
-  /** A new claim's record. It runs as its caller, or as the pool's user if the pool is private. */
-  public Container enter(Admission asked, Admissions.Requester requester) {
+  /** A new claim. It runs as its caller, or as the pool's user if the pool is private. */
+  public Job create(Admission asked, int caller, Terms terms, Callers callers) {
     Spec spec = asked.spec();
-    int caller = requester.launcher() != null && !requester.underPolicy() ? 0 : requester.owner();
-    Definition pool = machine.pools.get(requireNonNull(spec.pool()), caller);
+    Definition pool = pools.get(requireNonNull(spec.pool()), caller);
     PoolRules.checkClaim(spec, pool.pool());
     boolean asCaller = pool.pool().shared() || asked.user().uid() == pool.user().uid();
-    Resources template = machine.allocator.asked(pool.pool().template());
+    Resources template = shareOfMember(pool);
     if (!asCaller && spec.user() != null) {
       throw INVALID.because(PoolRules.cannotDiffer("user", pool.pool()));
-    } else if (spec.gpus() != null && machine.allocator.asked(spec).gpus() < template.gpus()) {
+    } else if (spec.gpus() != null
+        && Resources.askedBy(spec, gpus.all()).gpus() < template.gpus()) {
       throw INVALID.because(
           "gpus cannot be fewer than the "
               + template.gpus()
@@ -53,31 +56,42 @@ public final class Claims implements Allocator.Hosts {
               + pool.name()
               + " holds");
     }
-    return Container.admitted(
+    return ledger
+        .lifecycle()
+        .create(
             asCaller ? asked : asked.runningAs(pool.user()),
-            machine.steps.namesFor(spec, Role.CLAIM),
-            requester.launcher())
-        .with(draft -> draft.claim = Claim.on(pool.revision(), template));
+            steps.namesFor(spec, Role.CLAIM),
+            terms.claiming(Claim.on(pool.revision(), template)),
+            callers);
   }
 
-  @Override
-  public Optional<Container> find(Container claim) {
-    Definition pool = poolOf(claim);
-    int user = claim.admission().user().uid();
-    return machine
-        .members
-        .idle()
-        .filter(member -> pool.includes(member) && isSound(member))
-        .filter(member -> requireNonNull(member.warmth()).mayServe(user))
-        .min(BEST_FIRST);
+  /** A new member, for a claim that finds none idle. */
+  public Job newMemberFor(Job claim) {
+    String name = requireNonNull(claim.spec().pool());
+    return newMember(
+        pools
+            .find(name)
+            .filter(
+                pool -> pool.revision().equals(requireNonNull(claim.terms().claim()).revision()))
+            .orElseThrow(
+                () ->
+                    CONFLICT.because(
+                        "the pool " + name + " was changed or removed while the claim waited")));
   }
 
-  @Override
-  public Container admit(Container claim) {
-    return admitMember(poolOf(claim));
+  /** Ends an idle member that the scheduler has preempted. */
+  public void evict(String id, String forWhom) {
+    Attempt member =
+        ledger
+            .lifecycle()
+            .fence(id, Span.ZERO, Reason.EVICTED.outcome("it made room for " + forWhom));
+    metrics
+        .counter(
+            PoolMetrics.EVICTIONS, "pool", requireNonNull(member.memberState()).membership().pool())
+        .increment();
   }
 
-  Container admitMember(Definition pool) {
+  Job newMember(Definition pool) {
     Spec template = pool.pool().template();
     Admission admission =
         new Admission(
@@ -87,26 +101,17 @@ public final class Claims implements Allocator.Hosts {
             pool.user(),
             pool.owner(),
             false,
-            Instant.now());
-    return machine.admissions.admitMember(
-        Container.admitted(admission, machine.steps.namesFor(template, Role.MEMBER), null)
-            .with(draft -> draft.warmth = Warmth.cold(pool.membership())));
+            ledger.now().time());
+    return ledger
+        .lifecycle()
+        .create(
+            admission,
+            steps.namesFor(template, Role.MEMBER),
+            new Terms(false, false, null, pool.membership(), null),
+            Callers.NONE);
   }
 
-  /** Whether it has its share, with no GPU that has been drained since. */
-  boolean isSound(Container member) {
-    return member.grant() != null && machine.gpus.inServiceOf(member) == member.heldGpus().size();
-  }
-
-  private Definition poolOf(Container claim) {
-    String name = requireNonNull(claim.spec().pool());
-    return machine
-        .pools
-        .find(name)
-        .filter(pool -> pool.revision().equals(requireNonNull(claim.claim()).revision()))
-        .orElseThrow(
-            () ->
-                CONFLICT.because(
-                    "the pool " + name + " was changed or removed while the claim waited"));
+  Resources shareOfMember(Definition pool) {
+    return Resources.askedBy(pool.pool().template(), gpus.all());
   }
 }

@@ -2,7 +2,7 @@ package dev.berth.worker.pool;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Membership;
 import dev.berth.linux.Identity;
 import dev.berth.model.Pool;
@@ -27,7 +27,7 @@ public record Definition(Pool pool, Identity user, int owner, boolean configured
     return new Membership(name(), revision, pool.shared(), pool.mostUses());
   }
 
-  boolean includes(Container member) {
-    return revision.equals(requireNonNull(member.warmth()).membership().revision());
+  boolean includes(Attempt member) {
+    return revision.equals(requireNonNull(member.memberState()).membership().revision());
   }
 }

@@ -2,9 +2,7 @@ package dev.berth.worker.pool;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.gpu.Spares;
-import dev.berth.ledger.Claim;
-import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Attempt;
 import dev.berth.model.PoolStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
@@ -15,6 +13,7 @@ import java.util.stream.Stream;
 
 /** Counts each pool's hits, misses and evictions, and shows its ready members. */
 final class PoolMetrics {
+  static final String EVICTIONS = "berth.pool.evictions";
   private static final String HITS = "berth.pool.hits";
   private static final String MISSES = "berth.pool.misses";
 
@@ -22,27 +21,26 @@ final class PoolMetrics {
   private final MultiGauge ready;
   private final MultiGauge size;
 
-  PoolMetrics(MeterRegistry registry, Ledger ledger) {
+  PoolMetrics(MeterRegistry registry) {
     this.registry = registry;
     ready = MultiGauge.builder("berth.pool.ready").register(registry);
     size = MultiGauge.builder("berth.pool.size").register(registry);
-    ledger.onChange(
-        (before, after) -> {
-          Claim was = before.claim();
-          Claim now = after.claim();
-          if (was != null && now != null && was.member() == null && now.member() != null) {
-            registry
-                .counter(now.hit() ? HITS : MISSES, "pool", requireNonNull(after.spec().pool()))
-                .increment();
-          }
-        });
+  }
+
+  void count(Attempt claim) {
+    registry
+        .counter(
+            requireNonNull(claim.claim()).hit() ? HITS : MISSES,
+            "pool",
+            requireNonNull(claim.spec().pool()))
+        .increment();
   }
 
   void show(List<PoolStatus> pools) {
     ready.register(rows(pools, PoolStatus::ready), true);
     size.register(rows(pools, PoolStatus::size), true);
     for (PoolStatus pool : pools) {
-      Stream.of(HITS, MISSES, Spares.EVICTIONS)
+      Stream.of(HITS, MISSES, EVICTIONS)
           .forEach(name -> registry.counter(name, "pool", pool.name()));
     }
   }

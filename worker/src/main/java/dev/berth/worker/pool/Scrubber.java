@@ -2,12 +2,14 @@ package dev.berth.worker.pool;
 
 import static dev.berth.model.Words.quote;
 
-import dev.berth.ledger.Container;
+import dev.berth.cgroup.Cgroups;
+import dev.berth.image.ImageStore;
+import dev.berth.ledger.Attempt;
 import dev.berth.linux.Child;
 import dev.berth.model.Json;
 import dev.berth.process.Exec;
+import dev.berth.process.Supervisor;
 import dev.berth.sandbox.Sandboxes;
-import dev.berth.worker.Machine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +24,7 @@ import java.util.Optional;
  * Deletes what has appeared in a member's scratch space, /dev and image since it first got ready,
  * and finds the changes that no deletion can undo.
  */
-final class Scrubber {
+public final class Scrubber {
   private static final int MOST_REMOVED = 2000;
   private static final Duration REMOVING = Duration.ofSeconds(30);
 
@@ -47,14 +49,20 @@ final class Scrubber {
   /** The stamp of each path, parents first. */
   private record Listing(Map<String, String> stamps) {}
 
-  private final Machine machine;
+  private final Supervisor supervisor;
+  private final Cgroups cgroups;
+  private final ImageStore images;
+  private final Sandboxes sandboxes;
 
-  Scrubber(Machine machine) {
-    this.machine = machine;
+  public Scrubber(Supervisor supervisor, Cgroups cgroups, ImageStore images, Sandboxes sandboxes) {
+    this.supervisor = supervisor;
+    this.cgroups = cgroups;
+    this.images = images;
+    this.sandboxes = sandboxes;
   }
 
   /** Notes which files are the member's own. If they cannot be listed, it will serve only once. */
-  void takeStock(Container member) throws IOException, InterruptedException {
+  void takeStock(Attempt member) throws IOException, InterruptedException {
     Files.deleteIfExists(stock(member));
     Optional<Listing> files = list(member);
     if (files.isPresent()) {
@@ -63,7 +71,7 @@ final class Scrubber {
   }
 
   /** Throws unless the member is left with all of its own files and no others. */
-  void scrub(Container claim, Container member) throws IOException, InterruptedException {
+  void scrub(Attempt claim, Attempt member) throws IOException, InterruptedException {
     if (!Files.exists(stock(member))) {
       throw new IOException("its own files could not be listed");
     }
@@ -72,8 +80,7 @@ final class Scrubber {
     if (added.size() > MOST_REMOVED) {
       throw new IOException("the claim left over " + MOST_REMOVED + " files");
     } else if (!added.isEmpty()) {
-      try (Exec removal =
-          machine.supervisor.remove(claim, added, machine.cgroups.of(member.id()))) {
+      try (Exec removal = supervisor.remove(claim, added, cgroups.of(member.id()))) {
         removal.finish(REMOVING);
       }
       // What the claim changed of the image leaves a mark in the overlay when it is deleted.
@@ -88,8 +95,7 @@ final class Scrubber {
    * The topmost new paths. A directory of the image is not new, though a write below makes it show.
    * Throws if such a directory, or one of the member's own files, is not as it was.
    */
-  private List<String> added(Container member, Listing own)
-      throws IOException, InterruptedException {
+  private List<String> added(Attempt member, Listing own) throws IOException, InterruptedException {
     Map<String, String> now =
         list(member).orElseThrow(() -> new IOException("its files could not be listed")).stamps();
     for (Map.Entry<String, String> file : own.stamps().entrySet()) {
@@ -118,39 +124,38 @@ final class Scrubber {
     return added;
   }
 
-  private Optional<Integer> modeInImage(Container member, String directory) {
-    return machine
-        .images
+  private Optional<Integer> modeInImage(Attempt member, String directory) {
+    return images
         .leaseOf(member.id())
         .filter(image -> !directory.startsWith("/dev/"))
-        .flatMap(image -> machine.images.directoryMode(image, directory));
+        .flatMap(image -> images.directoryMode(image, directory));
   }
 
   /**
    * A directory that was deleted and made again hides the image's files in it. overlayfs gives a
    * link count of 1 to those that still merge with the image's.
    */
-  private void checkMerged(Container member, List<String> directories)
+  private void checkMerged(Attempt member, List<String> directories)
       throws IOException, InterruptedException {
     if (directories.isEmpty()) {
       return;
     }
     List<String> command = new ArrayList<>(List.of("stat", "--printf=%h", "--"));
     directories.forEach(directory -> command.add(root(member) + directory));
-    String counts = machine.cgroups.of(member.id()).runHelper(command, Map.of()).output();
+    String counts = cgroups.of(member.id()).runHelper(command, Map.of()).output();
     if (!counts.equals("1".repeat(directories.size()))) {
       throw new IOException("the claim replaced a directory of the image");
     }
   }
 
   /** Empty if the list is cut short, or has a name that is not text. */
-  private Optional<Listing> list(Container member) throws IOException, InterruptedException {
+  private Optional<Listing> list(Attempt member) throws IOException, InterruptedException {
     List<String> command =
         new ArrayList<>(
             List.of(
                 "nsenter", "--ipc=/proc/" + member.initPid() + "/ns/ipc", "sh", "-c", LIST, "sh"));
     places(member).forEach(command::addAll);
-    Child.Result result = machine.cgroups.of(member.id()).runHelper(command, Map.of());
+    Child.Result result = cgroups.of(member.id()).runHelper(command, Map.of());
     String listing = result.output();
     if (result.status() != 0 || !listing.endsWith("\0\0") || listing.contains("\uFFFD")) {
       return Optional.empty();
@@ -167,8 +172,8 @@ final class Scrubber {
    * Every file system that is the member's own and writable. The warm processes go on writing to
    * their files, so only those that Berth made, in /dev and /etc, must stay the very same.
    */
-  private List<List<String>> places(Container member) {
-    String temporary = machine.sandboxes.temporary(member.id()).toString();
+  private List<List<String>> places(Attempt member) {
+    String temporary = sandboxes.temporary(member.id()).toString();
     List<List<String>> places =
         new ArrayList<>(
             List.of(
@@ -177,14 +182,14 @@ final class Scrubber {
                 List.of(root(member) + "/dev/shm", "/dev/shm", ""),
                 List.of(root(member) + "/dev/mqueue", "/dev/mqueue", "")));
     if (member.spec().image() != null) {
-      Path upper = machine.sandboxes.overlayUpper(member.id());
+      Path upper = sandboxes.overlayUpper(member.id());
       places.add(List.of(upper.toString(), "", ""));
       places.add(List.of(upper.resolve("etc").toString(), "/etc", ":%C@"));
     }
     return places;
   }
 
-  private static String root(Container member) {
+  private static String root(Attempt member) {
     return "/proc/" + member.initPid() + "/root";
   }
 
@@ -192,7 +197,7 @@ final class Scrubber {
     return new IOException("the claim changed " + quote(path));
   }
 
-  private Path stock(Container member) {
-    return machine.sandboxes.of(member.id()).resolve("stock.json");
+  private Path stock(Attempt member) {
+    return sandboxes.of(member.id()).resolve("stock.json");
   }
 }

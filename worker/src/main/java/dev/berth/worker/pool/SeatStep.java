@@ -1,12 +1,16 @@
 package dev.berth.worker.pool;
 
+import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.ContainerCgroups;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Members;
 import dev.berth.ledger.Role;
 import dev.berth.process.ContainerStep;
+import dev.berth.process.Supervisor;
+import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.ProcessTree;
 import dev.berth.step.Step;
-import dev.berth.worker.Machine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -18,10 +22,19 @@ import java.util.List;
 public final class SeatStep implements Step {
   static final String NAME = "seat";
 
-  private final Machine machine;
+  private final Ledger ledger;
+  private final Members members;
+  private final Cgroups cgroups;
+  private final Supervisor supervisor;
+  private final Sandboxes sandboxes;
 
-  public SeatStep(Machine machine) {
-    this.machine = machine;
+  public SeatStep(
+      Ledger ledger, Members members, Cgroups cgroups, Supervisor supervisor, Sandboxes sandboxes) {
+    this.ledger = ledger;
+    this.members = members;
+    this.cgroups = cgroups;
+    this.supervisor = supervisor;
+    this.sandboxes = sandboxes;
   }
 
   @Override
@@ -40,28 +53,27 @@ public final class SeatStep implements Step {
   }
 
   @Override
-  public void apply(Container container) throws IOException, InterruptedException {
-    ProcessTree seat = machine.cgroups.of(container.id());
-    if (container.initPid() == null || !seat.jobProcesses().contains(container.initPid())) {
-      int pid = machine.supervisor.seats().take(container, machine.members.hostOf(container), seat);
-      machine.ledger.note(container.id(), draft -> draft.initPid = pid);
+  public void apply(Attempt attempt) throws IOException, InterruptedException {
+    ProcessTree seat = cgroups.of(attempt.id());
+    if (attempt.initPid() == null || !seat.jobProcesses().contains(attempt.initPid())) {
+      int pid = supervisor.seats().take(attempt, members.hostOf(attempt), seat);
+      ledger.note(attempt.id(), now -> now.withInitPid(pid));
     }
   }
 
   @Override
-  public void undo(Container container) throws IOException, InterruptedException {
-    ContainerCgroups seat = machine.cgroups.of(container.id());
+  public void undo(Attempt attempt) throws IOException, InterruptedException {
+    ContainerCgroups seat = cgroups.of(attempt.id());
     if (seat.exists()) {
-      ContainerStep.endSupervisor(container, seat);
+      ContainerStep.endSupervisor(attempt, seat);
     }
-    machine.supervisor.seats().leave(container);
+    supervisor.seats().leave(attempt);
     seat.removeOrFail();
   }
 
   @Override
-  public boolean holds(Container container) {
-    return container.role() == Role.CLAIM
-        && (machine.cgroups.of(container.id()).exists()
-            || Files.exists(machine.sandboxes.of(container.id())));
+  public boolean holds(Attempt attempt) {
+    return attempt.role() == Role.CLAIM
+        && (cgroups.of(attempt.id()).exists() || Files.exists(sandboxes.of(attempt.id())));
   }
 }

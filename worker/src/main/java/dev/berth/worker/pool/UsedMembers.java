@@ -3,7 +3,7 @@ package dev.berth.worker.pool;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Members;
 import dev.berth.model.State;
 import java.time.Duration;
@@ -27,7 +27,7 @@ final class UsedMembers {
     this.members = members;
   }
 
-  void notice(Container changed) {
+  void notice(Attempt changed) {
     String member = changed.claim() == null ? null : changed.claim().member();
     if (changed.state() == State.GONE) {
       lastUsed.remove(changed.id());
@@ -38,19 +38,21 @@ final class UsedMembers {
   }
 
   /** The most recently used come first. */
-  List<Container> of(Definition pool) {
+  List<Attempt> of(Definition pool) {
     return members
         .idle()
-        .filter(member -> pool.includes(member) && requireNonNull(member.warmth()).keptForOneUser())
-        .sorted(comparing((Container member) -> started - lastUsed(member)))
+        .filter(
+            member ->
+                pool.includes(member) && requireNonNull(member.memberState()).keptForOneUser())
+        .sorted(comparing((Attempt member) -> started - lastUsed(member)))
         .toList();
   }
 
-  boolean mustGiveWay(Container member) {
+  boolean mustGiveWay(Attempt member) {
     return System.nanoTime() - lastUsed(member) > KEPT_AT_LEAST.toNanos();
   }
 
-  private long lastUsed(Container member) {
+  private long lastUsed(Attempt member) {
     return lastUsed.getOrDefault(member.id(), started);
   }
 }

@@ -2,10 +2,15 @@ package dev.berth.worker.pool;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.ContainerCgroups;
-import dev.berth.ledger.Container;
-import dev.berth.ledger.Warmth;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.MemberState;
+import dev.berth.ledger.Members;
+import dev.berth.ledger.Moment;
 import dev.berth.linux.Child;
+import dev.berth.linux.Threads;
 import dev.berth.model.BerthException;
 import dev.berth.model.Outcome;
 import dev.berth.model.Pool;
@@ -13,11 +18,11 @@ import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
 import dev.berth.process.Exec;
-import dev.berth.worker.Machine;
+import dev.berth.process.Stopper;
+import dev.berth.process.Supervisor;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -25,12 +30,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes a running member to ready: waits until its check passes, then prepares its seat. */
-final class Warmer {
+public final class Warmer implements Closeable {
   private static final Logger log = LoggerFactory.getLogger(Warmer.class);
   private static final Duration SHORTEST_PAUSE = Duration.ofMillis(25);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
@@ -47,15 +52,28 @@ final class Warmer {
   record Failure(String why, boolean cannotRun, long since) {}
 
   private final Map<String, Failure> failures = new ConcurrentHashMap<>();
-  private final Machine machine;
+  private final Ledger ledger;
+  private final Members members;
+  private final Cgroups cgroups;
+  private final Supervisor supervisor;
+  private final Stopper stopper;
   private final Scrubber scrubber;
-  private final Executor threads;
+  private final ExecutorService threads = Threads.onDemand("pool");
   private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
-  Warmer(Machine machine, Executor threads) {
-    this.machine = machine;
-    this.threads = threads;
-    scrubber = new Scrubber(machine);
+  public Warmer(
+      Ledger ledger,
+      Members members,
+      Cgroups cgroups,
+      Supervisor supervisor,
+      Stopper stopper,
+      Scrubber scrubber) {
+    this.ledger = ledger;
+    this.members = members;
+    this.cgroups = cgroups;
+    this.supervisor = supervisor;
+    this.stopper = stopper;
+    this.scrubber = scrubber;
   }
 
   /** Begins, unless it has, or the member's last claim has yet to go. */
@@ -77,24 +95,28 @@ final class Warmer {
     }
   }
 
+  @Override
+  public void close() {
+    threads.shutdownNow();
+  }
+
   /** The most telling failure of these members' checks. */
-  Optional<Failure> failureAmong(List<Container> members) {
-    return members.stream()
+  Optional<Failure> failureAmong(List<Attempt> some) {
+    return some.stream()
         .flatMap(member -> Optional.ofNullable(failures.get(member.id())).stream())
         .filter(failure -> System.nanoTime() - failure.since() > QUIET.toNanos())
         .max(Comparator.comparing(Failure::cannotRun));
   }
 
   private boolean isDue(String id) {
-    return machine
-            .members
+    return members
             .findLive(id)
             .filter(
                 member ->
-                    member.state() == State.RUNNING && !requireNonNull(member.warmth()).ready())
+                    member.state() == State.RUNNING
+                        && !requireNonNull(member.memberState()).ready())
             .isPresent()
-        && machine
-            .members
+        && members
             .claimOn(id)
             .filter(claim -> requireNonNull(claim.claim()).seat() != null)
             .isEmpty();
@@ -106,35 +128,35 @@ final class Warmer {
       failures.remove(id);
     }
     // Held before the fence is looked at, so that a destroy finds whatever is made here.
-    try (Closeable unused = machine.cgroups.of(id).hold()) {
+    try (Closeable unused = cgroups.of(id).hold()) {
       if (isDue(id)) {
-        Container member = machine.ledger.get(id);
-        Warmth warmth = requireNonNull(member.warmth());
-        if (warmth.uses() == 0 && warmth.outlastsAClaim()) {
+        Attempt member = ledger.get(id);
+        MemberState memberState = requireNonNull(member.memberState());
+        if (memberState.uses() == 0 && memberState.outlastsAClaim()) {
           scrubber.takeStock(member);
         }
-        ContainerCgroups seat = machine.cgroups.ofSeat(id, warmth.seat());
+        ContainerCgroups seat = cgroups.ofSeat(id, memberState.seat());
         seat.create(List.of());
-        int pid = machine.supervisor.seats().prepare(member, seat);
-        machine.ledger.record(id, draft -> draft.warmth = warmth.seated(pid));
+        int pid = supervisor.seats().prepare(member, seat);
+        ledger.record(id, now -> now.withMemberState(memberState.seated(pid)));
       }
     }
   }
 
   private void awaitCheck(String id, Pool pool) throws IOException, InterruptedException {
-    Container member = machine.ledger.get(id);
+    Attempt member = ledger.get(id);
     Spec check = pool.readinessCheck().within(member.spec());
-    Instant began = Instant.now();
-    Instant deadline = began.plus(pool.readyTimeoutOrDefault().duration());
+    Moment began = ledger.now();
+    Moment deadline = began.plus(pool.readyTimeoutOrDefault().duration());
     Failure failure = new Failure("its check has not ended", false, System.nanoTime());
     while (isDue(id)) {
       failures.put(id, failure);
-      if (!Instant.now().isBefore(deadline)) {
+      if (!ledger.now().isBefore(deadline)) {
         throw new IOException(
             "it was not ready within " + pool.readyTimeoutOrDefault() + ": " + failure.why());
       }
-      try (Exec exec = machine.supervisor.exec(member, check, machine.cgroups.of(id))) {
-        Child.Result result = exec.finish(Duration.between(Instant.now(), deadline));
+      try (Exec exec = supervisor.exec(member, check, cgroups.of(id))) {
+        Child.Result result = exec.finish(deadline.since(ledger.now()));
         if (result.status() == 0) {
           return;
         }
@@ -142,7 +164,7 @@ final class Warmer {
           failure = failure(result, failure.since());
         }
       }
-      Duration tenth = Duration.between(began, Instant.now()).dividedBy(10);
+      Duration tenth = ledger.now().since(began).dividedBy(10);
       Thread.sleep(Collections.min(List.of(SHORTEST_PAUSE.plus(tenth), LONGEST_PAUSE)).toMillis());
     }
   }
@@ -166,11 +188,8 @@ final class Warmer {
     try {
       // One that is dying of itself has a better reason coming.
       if (!Thread.currentThread().isInterrupted()
-          && machine
-              .changes
-              .await(id, member -> member.fence() != null, Duration.ofMillis(200))
-              .isEmpty()) {
-        machine.stopper.fence(id, Span.ZERO, Outcome.Reason.LAUNCH_FAILED.outcome(why));
+          && ledger.await(id, member -> member.fence() != null, Duration.ofMillis(200)).isEmpty()) {
+        stopper.fence(id, Span.ZERO, Outcome.Reason.LAUNCH_FAILED.outcome(why));
       }
     } catch (IOException | InterruptedException | BerthException e) {
       log.debug("cannot give up on {}", id, e);

@@ -1,8 +1,8 @@
 package dev.berth.worker.report;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.gpu.GpuPool;
-import dev.berth.ledger.Container;
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Disk;
 import dev.berth.linux.Mount;
@@ -34,12 +34,17 @@ public final class Doctor {
   private final Ledger ledger;
   private final Steps steps;
   private final Cgroups cgroups;
-  private final GpuPool gpus;
+  private final GpuInventory gpus;
   private final Path state;
   private final List<Check> others;
 
   public Doctor(
-      Ledger ledger, Steps steps, Cgroups cgroups, GpuPool gpus, Path state, List<Check> others) {
+      Ledger ledger,
+      Steps steps,
+      Cgroups cgroups,
+      GpuInventory gpus,
+      Path state,
+      List<Check> others) {
     this.ledger = ledger;
     this.steps = steps;
     this.cgroups = cgroups;
@@ -49,7 +54,7 @@ public final class Doctor {
   }
 
   /** {@code describe} explains a stuck container, as far as the caller may know. */
-  public List<Finding> examine(Function<Container, String> describe)
+  public List<Finding> examine(Function<Job, String> describe)
       throws IOException, InterruptedException {
     List<Finding> findings = new ArrayList<>(Prerequisites.check());
     findings.add(cgroupFinding());
@@ -61,8 +66,8 @@ public final class Doctor {
     findings.addAll(
         faults(
             "stuck",
-            ledger.live().stream()
-                .filter(container -> container.state() == State.STUCK)
+            ledger.jobs().stream()
+                .filter(job -> job.state() == State.STUCK)
                 .map(describe)
                 .toList()));
     findings.addAll(faults("leaks", leaks()));

@@ -9,10 +9,6 @@ import ch.qos.logback.core.OutputStreamAppender;
 import ch.qos.logback.core.rolling.FixedWindowRollingPolicy;
 import ch.qos.logback.core.rolling.RollingFileAppender;
 import ch.qos.logback.core.rolling.SizeBasedTriggeringPolicy;
-import dev.berth.ledger.Ledger;
-import dev.berth.model.Outcome;
-import dev.berth.model.State;
-import dev.berth.model.Survivor;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -56,28 +52,6 @@ public final class Logging {
 
   public static void off() {
     context().getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.OFF);
-  }
-
-  /** Logs each change of a container's state. */
-  public static void follow(Ledger ledger) {
-    ledger.onChange(
-        (before, after) -> {
-          Outcome outcome = after.outcome();
-          if (before.state() == after.state()) {
-            return;
-          } else if (after.state() == State.STUCK) {
-            log.error(
-                "{} is stuck; survivors: {}",
-                after.id(),
-                after.survivors().stream().map(Survivor::summary).toList());
-          } else {
-            log.info(
-                "{} is {}{}",
-                after.id(),
-                after.state(),
-                outcome == null ? "" : ": " + outcome.summary());
-          }
-        });
   }
 
   private static LoggerContext context() {

@@ -2,8 +2,8 @@ package dev.berth.worker.report;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.gpu.GpuPool;
-import dev.berth.ledger.Container;
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.Outcome;
@@ -17,8 +17,6 @@ import io.micrometer.core.instrument.config.MeterFilter;
 import io.micrometer.core.instrument.distribution.DistributionStatisticConfig;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.concurrent.atomic.AtomicLong;
@@ -69,7 +67,7 @@ public final class NodeMetrics {
     dyingCgroups.set(dying);
   }
 
-  public void observe(Ledger ledger, GpuPool gpus, TemporalLink temporal) {
+  public void observe(Ledger ledger, GpuInventory gpus, TemporalLink temporal) {
     for (State state : EnumSet.complementOf(EnumSet.of(State.GONE))) {
       Gauge.builder("berth.containers", () -> in(ledger, state).count())
           .tag("state", state.toString())
@@ -91,25 +89,20 @@ public final class NodeMetrics {
     for (Outcome.Reason reason : Outcome.Reason.values()) {
       registry.counter("berth.jobs.ended", "reason", reason.toString());
     }
-    ledger.onChange(
-        (before, after) -> {
-          if (after.state() == State.GONE && after.outcome() != null) {
-            registry
-                .counter("berth.jobs.ended", "reason", after.outcome().reason().toString())
-                .increment();
-          }
-        });
   }
 
-  private static Stream<Container> in(Ledger ledger, State state) {
-    return ledger.live().stream().filter(container -> container.state() == state);
+  public void jobEnded(Outcome outcome) {
+    registry.counter("berth.jobs.ended", "reason", outcome.reason().toString()).increment();
+  }
+
+  private static Stream<Job> in(Ledger ledger, State state) {
+    return ledger.jobs().stream().filter(job -> job.state() == state);
   }
 
   private static long oldestStuckSeconds(Ledger ledger) {
-    Instant now = Instant.now();
     return in(ledger, State.STUCK)
-        .mapToLong(
-            container -> Duration.between(requireNonNull(container.fence()).at(), now).toSeconds())
+        .flatMap(job -> job.active().stream())
+        .mapToLong(attempt -> ledger.now().since(requireNonNull(attempt.fence()).at()).toSeconds())
         .max()
         .orElse(0);
   }

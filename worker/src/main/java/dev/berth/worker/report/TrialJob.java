@@ -4,8 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.ledger.Admission;
-import dev.berth.ledger.Container;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Callers;
+import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Role;
+import dev.berth.ledger.Terms;
 import dev.berth.model.BerthException;
 import dev.berth.model.Finding;
 import dev.berth.model.Ids;
@@ -15,15 +18,15 @@ import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
 import dev.berth.process.LogReader;
-import dev.berth.worker.Machine;
+import dev.berth.sandbox.Sandboxes;
+import dev.berth.step.Steps;
 import dev.berth.worker.access.Accounts;
-import dev.berth.worker.lifecycle.Launches;
+import dev.berth.worker.lifecycle.Admissions;
+import dev.berth.worker.schedule.Allocator;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
@@ -34,15 +37,28 @@ public final class TrialJob {
   private static final Duration PATIENCE = Duration.ofSeconds(20);
   private static final String OUTPUT = "berth works";
 
-  private final Machine machine;
-  private final Launches launches;
+  private final Ledger ledger;
+  private final Steps steps;
+  private final Admissions admissions;
+  private final Allocator allocator;
+  private final Sandboxes sandboxes;
+
   private final BooleanSupplier temporalIsReachable;
   private Finding latest = Finding.fault(CHECK, "none was tried");
   private long latestEnded = System.nanoTime();
 
-  public TrialJob(Machine machine, Launches launches, BooleanSupplier temporalIsReachable) {
-    this.machine = machine;
-    this.launches = launches;
+  public TrialJob(
+      Ledger ledger,
+      Steps steps,
+      Admissions admissions,
+      Allocator allocator,
+      Sandboxes sandboxes,
+      BooleanSupplier temporalIsReachable) {
+    this.ledger = ledger;
+    this.steps = steps;
+    this.admissions = admissions;
+    this.allocator = allocator;
+    this.sandboxes = sandboxes;
     this.temporalIsReachable = temporalIsReachable;
   }
 
@@ -51,29 +67,30 @@ public final class TrialJob {
     long asked = System.nanoTime();
     synchronized (this) {
       if (latestEnded - asked < 0) {
-        latest = attempt();
+        latest = tryOne();
         latestEnded = System.nanoTime();
       }
       return latest;
     }
   }
 
-  private Finding attempt() throws IOException, InterruptedException {
+  private Finding tryOne() throws IOException, InterruptedException {
     if (!temporalIsReachable.getAsBoolean()) {
       return Finding.fault(CHECK, "none can be launched without Temporal");
     }
     long began = System.nanoTime();
     String id = "doctor-" + Ids.random();
     try {
-      launches.launch(admit(id));
+      admit(id);
     } catch (BerthException e) {
       return Finding.fault(CHECK, "the node refuses it: " + e.getMessage());
     }
-    Optional<Container> gone =
-        machine.changes.await(id, job -> job.state() == State.GONE, PATIENCE);
+    Optional<Attempt> gone = ledger.await(id, job -> job.state() == State.GONE, PATIENCE);
     if (gone.isEmpty()) {
-      State state = machine.ledger.get(id).state();
-      machine.stopper.fence(id, Span.ZERO, Reason.STOPPED.outcome("it took too long"));
+      State state = ledger.get(id).state();
+      ledger
+          .lifecycle()
+          .stop(id, Span.ZERO, Reason.STOPPED.outcome("it took too long"), "the node");
       return Finding.fault(CHECK, id + " was still " + state + " after " + new Span(PATIENCE));
     }
     Outcome outcome = requireNonNull(gone.get().outcome());
@@ -87,20 +104,32 @@ public final class TrialJob {
   }
 
   /** It asks for nothing and is granted that at once, so it runs on a full or drained node too. */
-  private Container admit(String id) throws IOException, InterruptedException {
+  private void admit(String id) throws IOException, InterruptedException {
     Spec spec =
-        Spec.reference(id)
-            .with(Map.of("command", List.of("printf", OUTPUT), "timeout", new Span(PATIENCE)));
+        Spec.builder()
+            .id(id)
+            .command(List.of("printf", OUTPUT))
+            .timeout(new Span(PATIENCE))
+            .build();
     Admission admission =
-        new Admission(id, spec, id, new Accounts().resolve(NOBODY), 0, false, Instant.now());
-    Container job = Container.admitted(admission, machine.steps.namesFor(spec, Role.JOB), null);
-    return machine.ledger.atomically(
-        () -> machine.allocator.grantSpare(machine.admissions.admitMember(job)));
+        new Admission(id, spec, id, new Accounts().resolve(NOBODY), 0, false, ledger.now().time());
+    ledger.atomically(
+        () -> {
+          admissions.checkNode();
+          return allocator.startAtOnce(
+              ledger
+                  .lifecycle()
+                  .create(
+                      admission,
+                      steps.namesFor(spec, Role.JOB),
+                      Terms.of(spec, false),
+                      Callers.NONE));
+        });
   }
 
   private String outputOf(String id) throws IOException {
     ByteArrayOutputStream output = new ByteArrayOutputStream();
-    try (LogReader reader = new LogReader(machine.sandboxes.logs(id), LogReader.Cursor.START)) {
+    try (LogReader reader = new LogReader(sandboxes.logs(id), LogReader.Cursor.START)) {
       reader.next((stderr, bytes, offset, length) -> output.write(bytes, offset, length));
     }
     return output.toString(UTF_8);

@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
@@ -79,12 +78,12 @@ final class Relay implements Closeable {
   }
 
   private SocketChannel connect() throws IOException, InterruptedException {
-    Instant deadline = Instant.now().plus(RESTART);
+    long began = System.nanoTime();
     while (true) {
       try {
         return network.connect(port);
       } catch (ConnectException e) {
-        if (Instant.now().isAfter(deadline)) {
+        if (System.nanoTime() - began > RESTART.toNanos()) {
           throw e;
         }
         Thread.sleep(25);

@@ -2,10 +2,12 @@ package dev.berth.worker.temporal;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.berth.ledger.Container;
+import dev.berth.activity.Sagas;
+import dev.berth.ledger.Attempt;
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.Spec;
 import dev.berth.workflow.Names;
+import dev.berth.workflow.client.NodeSagas;
 import io.grpc.Status.Code;
 import io.grpc.StatusRuntimeException;
 import io.temporal.api.common.v1.WorkflowExecution;
@@ -16,17 +18,13 @@ import io.temporal.api.workflowservice.v1.DescribeWorkflowExecutionResponse;
 import io.temporal.client.WorkflowClient;
 import io.temporal.client.WorkflowExecutionAlreadyStarted;
 import io.temporal.client.WorkflowNotFoundException;
-import io.temporal.client.WorkflowOptions;
-import io.temporal.common.SearchAttributes;
-import java.time.Duration;
+import io.temporal.client.WorkflowStub;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Starts, wakes and examines this node's workflows. */
-public final class Workflows {
-  /** How long a workflow task that a dead worker held stays lost. */
-  private static final Duration TASK_TIMEOUT = Duration.ofSeconds(5);
+public final class Workflows implements Sagas {
 
   /** A task that has failed this often will not pass by being tried again. */
   private static final int WEDGED_FAILURES = 3;
@@ -34,29 +32,38 @@ public final class Workflows {
   private static final Logger log = LoggerFactory.getLogger(Workflows.class);
 
   private final WorkflowClient client;
-  private final String node;
+  private final TemporalLink temporal;
+  private final NodeSagas sagas;
 
-  public Workflows(WorkflowClient client, String node) {
-    this.client = client;
-    this.node = node;
+  public Workflows(TemporalLink temporal, String node) {
+    this.temporal = temporal;
+    client = temporal.client();
+    sagas = new NodeSagas(client, node);
   }
 
-  public String destroyId(String id) {
-    return Names.destroy(node, id);
+  @Override
+  public boolean isReachable() {
+    return temporal.isReachable();
   }
 
-  /** The input names the container and nothing else, so its environment stays out of history. */
-  public boolean startLaunch(Container container) {
-    return start(
-        "Launch", Names.launch(node, container.id()), container, Spec.reference(container.id()));
+  /** The input names the attempt and nothing else, so its variables stay out of history. */
+  @Override
+  public boolean startLaunch(Attempt attempt) {
+    return start(sagas.launch(attempt.id(), attempt.spec().name()), Spec.reference(attempt.id()));
   }
 
-  public boolean startDestroy(Container container) {
-    return start(
-        "Destroy", destroyId(container.id()), container, new DestroyRequest(container.id(), null));
+  @Override
+  public String startDestroy(Attempt attempt, String token) {
+    String workflowId = Names.destroy(sagas.node(), attempt.id());
+    if (!start(
+        sagas.destroy(attempt.id(), attempt.spec().name()),
+        new DestroyRequest(attempt.id(), null, token))) {
+      wake(workflowId);
+    }
+    return workflowId;
   }
 
-  /** Returns false if the workflow is not open. */
+  @Override
   public boolean wake(String workflowId) {
     try {
       client.newUntypedWorkflowStub(workflowId).signal("wake");
@@ -66,7 +73,7 @@ public final class Workflows {
     }
   }
 
-  /** Whether a workflow is open and able to go on. One that is wedged is terminated. */
+  @Override
   public boolean isAlive(String workflowId, String runId) {
     DescribeWorkflowExecutionResponse description = describe(workflowId, runId);
     if (description == null
@@ -85,7 +92,7 @@ public final class Workflows {
     return true;
   }
 
-  /** Whether Temporal has no record of a run, as after its database was replaced. */
+  @Override
   public boolean isForgotten(String workflowId, String runId) {
     return describe(workflowId, runId) == null;
   }
@@ -130,31 +137,9 @@ public final class Workflows {
   }
 
   /** Returns false if a workflow with this id is open already. */
-  private boolean start(String type, String workflowId, Container container, Object input) {
-    String name = container.spec().name();
-    WorkflowOptions options =
-        WorkflowOptions.newBuilder()
-            .setWorkflowId(workflowId)
-            .setTaskQueue(Names.taskQueue(node))
-            .setWorkflowTaskTimeout(TASK_TIMEOUT)
-            .setDisableEagerExecution(false)
-            .setStaticSummary(
-                type
-                    + " `"
-                    + container.id()
-                    + "`"
-                    + (name == null ? "" : " (`" + name + "`)")
-                    + " on `"
-                    + node
-                    + "`")
-            .setTypedSearchAttributes(
-                SearchAttributes.newBuilder()
-                    .set(Names.NODE, node)
-                    .set(Names.CONTAINER, container.id())
-                    .build())
-            .build();
+  private static boolean start(WorkflowStub workflow, Object input) {
     try {
-      client.newUntypedWorkflowStub(type, options).start(input);
+      workflow.start(input);
       return true;
     } catch (WorkflowExecutionAlreadyStarted e) {
       return false;

@@ -27,7 +27,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 
@@ -61,7 +60,7 @@ public final class BerthClient {
   public Submission<Status> start(Spec spec) {
     SpecRules.check(spec);
     String id = requireNonNullElseGet(spec.id(), Ids::random);
-    return submit("Run", id, spec.with(Map.of("id", id)), Status.class);
+    return submit("Run", id, spec.toBuilder().id(id).build(), Status.class);
   }
 
   /** Runs a job on several nodes, all or none, and returns once every member is gone. */
@@ -83,12 +82,9 @@ public final class BerthClient {
   public Optional<Status> destroy(String node, DestroyRequest request, Duration patience) {
     SpecRules.checkName("node", node);
     SpecRules.checkName("id", request.id());
-    WorkflowStub destroy =
-        stub("Destroy", Names.destroy(node, request.id()), Names.taskQueue(node));
-    Object[] input = {request};
     return Failures.typed(
         () -> {
-          destroy.signalWithStart("join", input, input);
+          WorkflowStub destroy = new NodeSagas(temporal, node).startOrJoinDestroy(request);
           try {
             return Optional.of(destroy.getResult(patience.toMillis(), MILLISECONDS, Status.class));
           } catch (TimeoutException e) {
@@ -128,15 +124,15 @@ public final class BerthClient {
     // A workflow of its own for each request, since it is the workflow that tells a repeat from a
     // conflict.
     String workflowId = type.toLowerCase(Locale.ROOT) + "/" + id + "/" + Ids.random();
-    WorkflowStub workflow = stub(type, workflowId, Names.SHARED_QUEUE);
+    WorkflowStub workflow =
+        temporal.newUntypedWorkflowStub(
+            type,
+            WorkflowOptions.newBuilder()
+                .setWorkflowId(workflowId)
+                .setTaskQueue(Names.SHARED_QUEUE)
+                .build());
     Failures.typed(() -> workflow.start(input));
     return new Submission<>(id, workflow, temporal.newUntypedWorkflowStub(Names.job(id)), result);
-  }
-
-  private WorkflowStub stub(String type, String workflowId, String taskQueue) {
-    return temporal.newUntypedWorkflowStub(
-        type,
-        WorkflowOptions.newBuilder().setWorkflowId(workflowId).setTaskQueue(taskQueue).build());
   }
 
   private List<WorkflowExecutionMetadata> open(String query) {

@@ -11,13 +11,13 @@ import java.util.concurrent.CancellationException;
 public final class Submission<T> {
   private final String id;
   private final WorkflowStub workflow;
-  private final WorkflowStub claim;
+  private final WorkflowStub job;
   private final Class<T> result;
 
-  Submission(String id, WorkflowStub workflow, WorkflowStub claim, Class<T> result) {
+  Submission(String id, WorkflowStub workflow, WorkflowStub job, Class<T> result) {
     this.id = id;
     this.workflow = workflow;
-    this.claim = claim;
+    this.job = job;
     this.result = result;
   }
 
@@ -30,7 +30,7 @@ public final class Submission<T> {
     return Failures.typed(
         () -> {
           try {
-            Object shown = claim.describe().getMemo(Job.STATUS, RunStatus.class);
+            Object shown = job.describe().getMemo(Job.STATUS, RunStatus.class);
             return shown instanceof RunStatus run ? run.members() : List.of();
           } catch (WorkflowNotFoundException notYet) {
             return List.of();

@@ -1,15 +1,16 @@
 package dev.berth.workflow.saga;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
+import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.Outcome;
-import dev.berth.model.Span;
 import dev.berth.model.State;
 import dev.berth.model.Status;
 import dev.berth.workflow.Destroy;
 import dev.berth.workflow.NodeActivities;
 import dev.berth.workflow.NodeActivities.KillProgress;
+import dev.berth.workflow.NodeActivities.Plan;
 import dev.berth.workflow.Payloads;
 import io.temporal.workflow.Workflow;
 import java.time.Duration;
@@ -32,14 +33,27 @@ public final class DestroyWorkflow implements Destroy {
     if (request == null || request.id() == null) {
       throw Payloads.failure(INVALID.because("Destroy takes {\"id\": ...} as its input"));
     }
-    return Calls.uncancellable(() -> destroyUntilGone(request));
+    return Calls.uncancellable(
+        () -> {
+          Status status = destroyUntilGone(request);
+          // This one ended an attempt. A request that joined late means the job, which may have
+          // another.
+          return request.token() == null || requests.isEmpty()
+              ? status
+              : destroyUntilGone(withIdOf(request, requests.remove(0)));
+        });
   }
 
   private Status destroyUntilGone(DestroyRequest request) {
-    String id = request.id();
-    Saga saga = new Saga(node.fence(request, Outcome.Reason.STOPPED.outcome()));
+    Plan plan = node.fence(request, Outcome.Reason.STOPPED.outcome());
+    if (plan.equals(Plan.OF_ANOTHER_JOB)) {
+      throw Payloads.failure(
+          NOT_FOUND.because("the job that was meant no longer has the id " + request.id()));
+    }
+    Saga saga = new Saga(plan);
+
     while (true) {
-      KillProgress kill = kill(id);
+      KillProgress kill = kill(request, plan.id());
       if (!kill.empty() && kill.millisLeft() > 0) {
         Workflow.await(Duration.ofMillis(kill.millisLeft()), () -> woken);
         continue;
@@ -49,7 +63,7 @@ public final class DestroyWorkflow implements Destroy {
       if (status.state() == State.GONE) {
         return status;
       }
-      retries.keepUndoing(status);
+      retries.keepUndoing(plan.id(), status);
       Workflow.await(OperatorPage.freshFor(status), () -> woken || retries.anUndoSucceeded());
       if (Workflow.getInfo().isContinueAsNewSuggested()) {
         Workflow.continueAsNew(request);
@@ -57,11 +71,14 @@ public final class DestroyWorkflow implements Destroy {
     }
   }
 
-  private KillProgress kill(String id) {
+  private static DestroyRequest withIdOf(DestroyRequest first, DestroyRequest joined) {
+    return new DestroyRequest(first.id(), joined.grace(), joined.token());
+  }
+
+  private KillProgress kill(DestroyRequest request, String id) {
     woken = false;
     while (!requests.isEmpty()) {
-      Span grace = requests.remove(0).grace();
-      node.fence(new DestroyRequest(id, grace), Outcome.Reason.STOPPED.outcome());
+      node.fence(withIdOf(request, requests.remove(0)), Outcome.Reason.STOPPED.outcome());
     }
     KillProgress kill = node.kill(id);
     if (!kill.empty() && !kill.inGrace()) {

@@ -159,7 +159,7 @@ public final class GangJobWorkflow implements GangJob {
       env.put(prefix + "NNODES", Integer.toString(spec.nodes()));
       rendezvous.forEach((name, value) -> env.put(prefix + name, value.toString()));
     }
-    Spec job = spec.job().with(Map.of("id", member.id, "env", env, "wait", false));
+    Spec job = spec.job().toBuilder().id(member.id).env(env).mayWait(false).build();
     offered.add(member);
     try {
       return member.offer(

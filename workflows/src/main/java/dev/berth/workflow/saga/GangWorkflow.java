@@ -24,8 +24,8 @@ public final class GangWorkflow implements Gang {
           if (!Workflow.getInfo().getTaskQueue().equals(Names.SHARED_QUEUE)) {
             Calls.continueAsNew(Map.of(), spec);
           }
-          String id = spec.id() == null ? Once.newId() : spec.id();
-          return Once.run(
+          String id = spec.id() == null ? UniqueJob.newId() : spec.id();
+          return UniqueJob.run(
               "GangJob",
               id,
               new GangSpec(id, spec.nodes(), spec.job(), spec.deadline()),

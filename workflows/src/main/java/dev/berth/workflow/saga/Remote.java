@@ -1,10 +1,10 @@
 package dev.berth.workflow.saga;
 
 import static dev.berth.model.BerthException.Kind.NODE_LOST;
-import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 
 import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
+import dev.berth.model.DestroyRequest;
 import dev.berth.model.Outcome;
 import dev.berth.model.RunStatus;
 import dev.berth.model.Span;
@@ -40,6 +40,7 @@ final class Remote {
   final String node;
   final String id;
   private final Span nodeTimeout;
+  private @Nullable String token;
   private @Nullable Promise<Void> destroyRequest;
 
   Remote(String node, String id, Span nodeTimeout) {
@@ -50,6 +51,7 @@ final class Remote {
 
   /** Only a first attempt that is never picked up proves that the node does not have the job. */
   Optional<String> offer(Offer offer, Duration pickUp) {
+    token = offer.token();
     try {
       RetryOptions once = RetryOptions.newBuilder().setMaximumAttempts(1).build();
       return Optional.ofNullable(host(Calls.repeated().setRetryOptions(once), pickUp).take(offer));
@@ -93,7 +95,10 @@ final class Remote {
   void destroy() {
     if (destroyRequest == null) {
       destroyRequest =
-          Calls.uncancellable(() -> Async.procedure(Calls.fleet()::requestDestroy, node, id));
+          Calls.uncancellable(
+              () ->
+                  Async.procedure(
+                      Calls.fleet()::requestDestroy, node, new DestroyRequest(id, null, token)));
     }
     destroyRequest.get();
   }
@@ -110,9 +115,7 @@ final class Remote {
         || status.startedAt() != null) {
       return status;
     }
-    String why = status.node() + ": " + outcome.message();
-    // Another job took its room between its admission and its grant.
-    throw (why.contains("does not fit now") ? NO_CAPACITY : Kind.LAUNCH_FAILED).because(why);
+    throw Kind.LAUNCH_FAILED.because(status.node() + ": " + outcome.message());
   }
 
   static boolean succeeded(Status status) {

@@ -26,14 +26,14 @@ final class Retries {
     }
   }
 
-  void keepUndoing(Status status) {
+  void keepUndoing(String id, Status status) {
     undos.values().removeIf(Promise::isCompleted);
     Duration first =
         status.survivors().isEmpty() ? FIRST_UNDO_BACKOFF : FIRST_UNDO_BACKOFF_WITH_SURVIVORS;
     for (String step : Saga.unfinished(status)) {
       if (!undos.containsKey(step)) {
         NodeActivities node = Calls.backingOff("undo " + step, first);
-        undos.put(step, Async.procedure(node::retryUndo, status.id(), step));
+        undos.put(step, Async.procedure(node::retryUndo, id, step));
       }
     }
   }

@@ -26,9 +26,9 @@ public final class RunWorkflow implements Run {
             throw INVALID.because("too large: the limit is 1 MiB");
           }
           leaveNodeQueue(spec);
-          String id = spec.id() == null ? Once.newId() : spec.id();
-          Spec job = spec.with(Map.of("id", id));
-          return Once.run("Job", id, job, job).members().get(0);
+          String id = spec.id() == null ? UniqueJob.newId() : spec.id();
+          Spec job = spec.toBuilder().id(id).build();
+          return UniqueJob.run("Job", id, job, job).members().get(0);
         });
   }
 
@@ -42,6 +42,6 @@ public final class RunWorkflow implements Run {
     if (spec.node() != null && !spec.node().equals(node)) {
       throw INVALID.because("the job is for the node " + spec.node() + ", but came to " + queue);
     }
-    Calls.continueAsNew(Map.of(), spec.with(Map.of("node", node)));
+    Calls.continueAsNew(Map.of(), spec.toBuilder().node(node).build());
   }
 }

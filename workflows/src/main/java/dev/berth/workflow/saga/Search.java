@@ -59,9 +59,12 @@ final class Search {
     this.mayQueue = mayQueue;
     this.id = id;
     this.job =
-        job.with(
-            Map.of(
-                "command", List.of(), "env", Map.of(), "secrets", Map.of(), "volumes", List.of()));
+        job.toBuilder()
+            .command(List.of())
+            .env(Map.of())
+            .secrets(Map.of())
+            .volumes(List.of())
+            .build();
     this.nodes = nodes;
   }
 
@@ -143,8 +146,10 @@ final class Search {
   /** Starts afresh if many refusals have made the history long. No node may have the job. */
   static void shedHistory(Object input) {
     if (Workflow.getInfo().isContinueAsNewSuggested()) {
-      Job.Claim claim = (Job.Claim) Workflow.getMemo(Job.CLAIM, Job.Claim.class);
-      Calls.continueAsNew(claim == null ? Map.of() : Map.of(Job.CLAIM, claim), input);
+      Job.Fingerprint fingerprint =
+          (Job.Fingerprint) Workflow.getMemo(Job.FINGERPRINT, Job.Fingerprint.class);
+      Calls.continueAsNew(
+          fingerprint == null ? Map.of() : Map.of(Job.FINGERPRINT, fingerprint), input);
     }
   }
 

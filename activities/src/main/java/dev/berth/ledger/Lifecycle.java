@@ -1,0 +1,323 @@
+package dev.berth.ledger;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.ledger.AttemptState.Fenced;
+import dev.berth.ledger.AttemptState.Held;
+import dev.berth.ledger.AttemptState.Launching;
+import dev.berth.ledger.AttemptState.Running;
+import dev.berth.ledger.AttemptState.Stopping;
+import dev.berth.ledger.AttemptState.Stuck;
+import dev.berth.ledger.AttemptState.Unwinding;
+import dev.berth.model.Outcome;
+import dev.berth.model.Outcome.Reason;
+import dev.berth.model.Span;
+import dev.berth.model.Spec;
+import dev.berth.model.StepStatus;
+import dev.berth.model.Survivor;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one writer of the states and outcomes of jobs and attempts. It touches nothing but the
+ * ledger. docs/architecture.md has the diagram.
+ */
+public final class Lifecycle {
+  private final Ledger ledger;
+
+  Lifecycle(Ledger ledger) {
+    this.ledger = ledger;
+  }
+
+  /** A new job, which is not stored until it is passed to {@link #add} or {@link #begin}. */
+  public Job create(Admission admission, List<String> steps, Terms terms, Callers callers) {
+    return new Job(
+        admission,
+        ledger.nextSerial(),
+        Job.bytesOfVariables(admission.spec()),
+        steps,
+        terms,
+        callers,
+        arrival(admission.spec(), terms),
+        List.of());
+  }
+
+  public Job add(Job job, boolean queued) {
+    return ledger.put(queued ? job.in(new JobState.Queued()) : job);
+  }
+
+  public void pulled(String id) {
+    ledger.noteJob(
+        id, job -> job.phase() instanceof JobState.Pulling ? job.in(new JobState.Pending()) : job);
+  }
+
+  public void queue(String id) {
+    ledger.noteJob(
+        id, job -> job.phase() instanceof JobState.Pending ? job.in(new JobState.Queued()) : job);
+  }
+
+  /** Gives a job its next attempt. The caller has had the ledger's lock since it read the job. */
+  public Job begin(Job job, Allocation allocation, @Nullable Attempt member) {
+    Terms terms = job.terms();
+    Attempt attempt =
+        Attempt.of(
+            job.admission().withId(job.attemptId()).withVariables(ledger.variables(job)),
+            terms.hold() == null
+                ? new Launching()
+                : new Held(allocation.at().plus(terms.hold().duration())),
+            job.steps(),
+            allocation);
+    if (terms.membership() != null) {
+      attempt = attempt.withMemberState(MemberState.cold(terms.membership()));
+    } else if (terms.claim() != null) {
+      attempt = attempt.withClaim(terms.claim().taking(requireNonNull(member)));
+    }
+    boolean last = terms.membership() != null || terms.hold() != null;
+    return ledger.put(
+        job.in(
+            new JobState.Active(last),
+            Stream.concat(job.attempts().stream(), Stream.of(attempt)).toList()));
+  }
+
+  /** Makes a Launch the job's launcher, if there is something to launch and it has no other. */
+  public Job takeLaunch(String id, Launcher launcher) {
+    return ledger.noteJob(
+        id,
+        job ->
+            job.callers().launcher() == null
+                    && job.active()
+                        .filter(attempt -> attempt.fence() == null && attempt.startedAt() == null)
+                        .isPresent()
+                ? job.with(job.callers().withLauncher(launcher))
+                : job);
+  }
+
+  /** A Launch has closed. What it could not undo is now a Destroy's to finish. */
+  public Job endLaunch(String id, Launcher launcher) {
+    return ledger.noteJob(
+        id,
+        job -> {
+          if (!launcher.equals(job.callers().launcher())) {
+            return job;
+          }
+          Job ended = job.with(job.callers().withLauncher(null));
+          return job.active().isEmpty()
+              ? ended
+              : ended.withLatest(
+                  attempt ->
+                      attempt.phase() instanceof Unwinding unwinding
+                          ? attempt.in(new Stopping(unwinding.fence()))
+                          : attempt);
+        });
+  }
+
+  /** Lets a held attempt's command start. */
+  public void release(String id) {
+    ledger.record(
+        id, attempt -> attempt.phase() instanceof Held ? attempt.in(new Launching()) : attempt);
+  }
+
+  /** The point of no return. Throws if the attempt is fenced. */
+  public Attempt startCommand(String id) {
+    return ledger.commit(id, attempt -> attempt.copy(next -> next.startedAt = ledger.now()));
+  }
+
+  /** Records the result of a call to a step. The attempt runs once its last step is applied. */
+  public void endStep(String id, String step, StepStatus.Progress result, @Nullable String error) {
+    ledger.note(
+        id,
+        before -> {
+          Attempt after = before.withStep(step, status -> status.ended(result, error));
+          return after.phase() instanceof Launching
+                  && after.startedAt() != null
+                  && after.steps().get(after.steps().size() - 1).applied()
+              ? after.in(new Running())
+              : after;
+        });
+  }
+
+  /**
+   * Ends one attempt, which may be followed by another. The first reason and the earliest deadline
+   * win.
+   */
+  public Attempt fence(String id, @Nullable Span grace, Outcome why) {
+    return ledger
+        .recordJob(
+            AttemptIds.jobOf(id),
+            job ->
+                job.active().isPresent() && job.attemptId().equals(id)
+                    ? fenced(job, grace, why)
+                    : job)
+        .attempt(id)
+        .orElseThrow();
+  }
+
+  /** Ends a job for good. One that has no attempt is gone at once. */
+  public Job stop(String id, @Nullable Span grace, Outcome why, String who) {
+    return ledger.recordJob(
+        id,
+        before -> {
+          Job job = before.with(before.callers().withStopper(who));
+          return job.active().isEmpty()
+              ? ended(job, why)
+              : fenced(job.in(new JobState.Active(true)), grace, why);
+        });
+  }
+
+  /** Ends a job that the node finds it cannot launch. */
+  public Job fail(String id, String why) {
+    return stop(id, null, Reason.LAUNCH_FAILED.outcome(why), "the node");
+  }
+
+  /**
+   * Makes sure that the ledger knows an id, so that a job which comes later under it cannot run.
+   */
+  public Job ensureKnown(String id) {
+    Instant now = ledger.now().time();
+    return ledger.atomically(
+        () ->
+            ledger
+                .findJob(id)
+                .orElseGet(
+                    () ->
+                        ledger.put(
+                            bare(Admission.unknown(id, now), List.of())
+                                .in(new JobState.Tombstone(now)))));
+  }
+
+  /** Starts the kill timeout, unless it has been started. */
+  public void killed(String id, boolean sentSignal) {
+    UnaryOperator<Attempt> change =
+        attempt -> withFence(attempt, fence -> fence.afterKill(ledger.now()));
+    // An attempt that was found empty will be found so again, so that need not wait for the disk.
+    Attempt unused = sentSignal ? ledger.record(id, change) : ledger.note(id, change);
+  }
+
+  /** For a step that has learnt more of how a fenced attempt ended. */
+  public void reviseOutcome(String id, UnaryOperator<Outcome> revision) {
+    ledger.note(
+        id, attempt -> withFence(attempt, fence -> fence.with(revision.apply(fence.outcome()))));
+  }
+
+  public void stuck(String id, List<Survivor> survivors) {
+    ledger.record(id, attempt -> attempt.in(new Stuck(requireNonNull(attempt.fence()), survivors)));
+  }
+
+  /** Nothing of the attempt is left. Its job is gone too, or waits for another attempt. */
+  public void gone(String id) {
+    ledger.recordJob(
+        AttemptIds.jobOf(id),
+        before -> {
+          if (before.active().isEmpty() || !before.attemptId().equals(id)) {
+            return before;
+          }
+          Outcome outcome = requireNonNull(before.active().get().outcome());
+          boolean again = before.triesAgain();
+          Job job =
+              before
+                  .with(before.callers().withLauncher(null))
+                  .withLatest(attempt -> erased(attempt, again));
+          return again ? job.in(arrival(job.spec(), job.terms())) : ended(job, outcome);
+        });
+  }
+
+  /**
+   * Takes back a job from a copy of its record. Its stored variables may be lost, so it is not
+   * retried.
+   *
+   * @param end why it cannot go on, or null if it can
+   */
+  public void restore(Job copy, @Nullable Outcome end) {
+    Job job = copy.in(new JobState.Active(true));
+    ledger.restore(end == null ? job : fenced(job, Span.ZERO, end));
+  }
+
+  /** Stands in for a job whose record is lost, so that a destroy removes whatever it left. */
+  public void restoreLost(Admission admission, String attemptId, List<String> steps, Outcome end) {
+    Attempt attempt =
+        Attempt.of(
+            admission.withId(attemptId), new Launching(), steps, Allocation.none(admission.at()));
+    restore(bare(admission, steps).in(new JobState.Active(true), List.of(attempt)), end);
+  }
+
+  /** What a gone job reads as when its record is unreadable. */
+  static Job unreadable(Admission admission) {
+    return bare(admission, List.of())
+        .in(new JobState.Gone(admission.at(), Reason.LOST.outcome("its record cannot be read")));
+  }
+
+  private static Job bare(Admission admission, List<String> steps) {
+    return new Job(
+        admission,
+        0,
+        0,
+        steps,
+        Terms.of(admission.spec(), false),
+        Callers.NONE.withToken(Callers.ANY_TOKEN),
+        new JobState.Pending(),
+        List.of());
+  }
+
+  /**
+   * A job that cannot queue must have its room at once, so it pulls its image after it has that.
+   */
+  private static JobState arrival(Spec spec, Terms terms) {
+    return spec.image() != null && terms.mayQueue()
+        ? new JobState.Pulling()
+        : new JobState.Pending();
+  }
+
+  private Job ended(Job job, Outcome outcome) {
+    return job.withoutVariables()
+        .with(job.callers().withLauncher(null))
+        .in(new JobState.Gone(ledger.now().time(), outcome));
+  }
+
+  /** Variables often hold secrets. And an attempt that is not the last needs no spec of its own. */
+  private Attempt erased(Attempt attempt, boolean wholeSpec) {
+    return attempt.copy(
+        next -> {
+          next.phase = new AttemptState.Gone(requireNonNull(attempt.fence()), ledger.now());
+          next.admission =
+              wholeSpec
+                  ? attempt.admission().withSpec(Spec.reference(attempt.id()))
+                  : attempt.admission().withVariables(Map.of());
+          next.edits = Map.of();
+        });
+  }
+
+  private Job fenced(Job job, @Nullable Span grace, Outcome why) {
+    Moment now = ledger.now();
+    return job.withLatest(
+        attempt -> {
+          boolean started = attempt.startedAt() != null;
+          Moment graceEnd =
+              started
+                  ? now.plus(requireNonNullElse(grace, attempt.spec().graceOrDefault()).duration())
+                  : now;
+          if (attempt.phase() instanceof Fenced) {
+            return grace == null
+                ? attempt
+                : withFence(attempt, fence -> fence.endingGraceBy(graceEnd));
+          }
+          Fence fence = new Fence(now, graceEnd, null, why);
+          boolean unwinds =
+              !started && why.reason() == Reason.LAUNCH_FAILED && job.callers().launcher() != null;
+          return attempt.in(unwinds ? new Unwinding(fence) : new Stopping(fence));
+        });
+  }
+
+  private static Attempt withFence(Attempt attempt, UnaryOperator<Fence> change) {
+    Fence fence = change.apply(requireNonNull(attempt.fence(), "the attempt is not fenced"));
+    if (attempt.phase() instanceof Stuck stuck) {
+      return attempt.in(new Stuck(fence, stuck.survivors()));
+    }
+    return attempt.in(
+        attempt.phase() instanceof Unwinding ? new Unwinding(fence) : new Stopping(fence));
+  }
+}

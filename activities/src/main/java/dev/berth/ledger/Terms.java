@@ -1,0 +1,31 @@
+package dev.berth.ledger;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.berth.model.Span;
+import dev.berth.model.Spec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a job is to be run, beyond its spec.
+ *
+ * @param attached whether its output is kept until its caller has read it
+ * @param mayQueue whether the node takes it without room for it now
+ * @param hold for a gang's member, how long its command waits to be released
+ * @param membership set if it is a warm member
+ * @param claim set if it runs in a warm member
+ */
+@JsonInclude(JsonInclude.Include.NON_NULL)
+public record Terms(
+    boolean attached,
+    boolean mayQueue,
+    @Nullable Span hold,
+    @Nullable Membership membership,
+    @Nullable Claim claim) {
+  public static Terms of(Spec spec, boolean attached) {
+    return new Terms(attached, spec.queues(), null, null, null);
+  }
+
+  public Terms claiming(Claim wanted) {
+    return new Terms(attached, mayQueue, hold, null, wanted);
+  }
+}

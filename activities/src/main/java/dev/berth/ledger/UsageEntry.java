@@ -1,0 +1,32 @@
+package dev.berth.ledger;
+
+import dev.berth.model.Resources;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * One line of the usage log: what an attempt had.
+ *
+ * @param seconds from its allocation until it was gone
+ * @param share its CPU and memory
+ * @param warm whether it was a pool's member, whose GPUs its claims are charged for
+ */
+public record UsageEntry(
+    int uid, Instant endedAt, double seconds, double gpuSeconds, Resources share, boolean warm) {
+  /** Empty unless the attempt is gone. */
+  public static Optional<UsageEntry> of(Attempt attempt) {
+    return attempt.phase() instanceof AttemptState.Gone gone
+        ? Optional.of(upTo(gone.at(), attempt))
+        : Optional.empty();
+  }
+
+  public static UsageEntry upTo(Moment end, Attempt attempt) {
+    return new UsageEntry(
+        attempt.admission().user().uid(),
+        end.time(),
+        attempt.seconds(end),
+        attempt.gpuSeconds(end),
+        attempt.allocation().share(),
+        attempt.role() == Role.MEMBER);
+  }
+}

@@ -1,0 +1,22 @@
+package dev.berth.scheduler;
+
+import dev.berth.model.Resources;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What there is to share out.
+ *
+ * @param inService the capacity less GPUs that are drained or in quarantine
+ * @param holders those that should be preempted last come first
+ * @param usage each user's decayed use up to now, in GPU seconds: see {@link FairShare}
+ * @param closed what every job waits for, while none may start
+ */
+public record Inventory(
+    Resources capacity,
+    Resources inService,
+    Resources free,
+    List<Holder> holders,
+    Map<Integer, Double> usage,
+    @Nullable String closed) {}

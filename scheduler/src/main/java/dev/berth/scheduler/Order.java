@@ -1,0 +1,72 @@
+package dev.berth.scheduler;
+
+import static java.util.Comparator.comparing;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+
+/** The order of the queue: by priority, then the user who has had least, then age. */
+final class Order {
+  /** One user's jobs of one priority, oldest first. */
+  private static final class Lane {
+    final Priority priority;
+    final Deque<Integer> jobs = new ArrayDeque<>();
+    double usage;
+
+    Lane(Priority priority, double usage) {
+      this.priority = priority;
+      this.usage = usage;
+    }
+  }
+
+  private static final Comparator<Lane> NEXT_FIRST =
+      comparing((Lane lane) -> lane.priority, Comparator.reverseOrder())
+          .thenComparingDouble(lane -> lane.usage)
+          .thenComparingInt(lane -> lane.jobs.getFirst());
+
+  private Order() {}
+
+  /** Each job counts against its user as it takes its place, so that users take turns. */
+  static List<Request> of(List<Request> oldestFirst, Inventory inventory, Policy policy) {
+    double turn = (double) policy.turn().toSeconds();
+    Map<Integer, Double> usage = new HashMap<>(inventory.usage());
+    for (Holder holder : inventory.holders()) {
+      if (holder.priority() != Priority.SPARE) {
+        usage.merge(
+            holder.user(),
+            turn * FairShare.weight(holder.holds(), inventory.capacity()),
+            Double::sum);
+      }
+    }
+    Map<Priority, Map<Integer, Lane>> lanes = new EnumMap<>(Priority.class);
+    for (int age = 0; age < oldestFirst.size(); age++) {
+      Request job = oldestFirst.get(age);
+      lanes
+          .computeIfAbsent(job.priority(), unused -> new HashMap<>())
+          .computeIfAbsent(
+              job.user(), user -> new Lane(job.priority(), usage.getOrDefault(user, 0.0)))
+          .jobs
+          .add(age);
+    }
+    PriorityQueue<Lane> next = new PriorityQueue<>(NEXT_FIRST);
+    lanes.values().forEach(byUser -> next.addAll(byUser.values()));
+    List<Request> order = new ArrayList<>(oldestFirst.size());
+    while (!next.isEmpty()) {
+      Lane lane = next.remove();
+      Request job = oldestFirst.get(lane.jobs.removeFirst());
+      order.add(job);
+      lane.usage += turn * FairShare.weight(job.asks(), inventory.capacity());
+      if (!lane.jobs.isEmpty()) {
+        next.add(lane);
+      }
+    }
+    return order;
+  }
+}

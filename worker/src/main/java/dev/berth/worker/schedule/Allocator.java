@@ -1,0 +1,216 @@
+package dev.berth.worker.schedule;
+
+import static dev.berth.model.BerthException.Kind.DRAINED;
+import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
+import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
+import static java.util.stream.Collectors.toMap;
+
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Allocation;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Claim;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Lifecycle;
+import dev.berth.ledger.Role;
+import dev.berth.linux.Poll;
+import dev.berth.model.BerthException;
+import dev.berth.model.Resources;
+import dev.berth.scheduler.Plan;
+import dev.berth.scheduler.Priority;
+import dev.berth.scheduler.Request;
+import dev.berth.scheduler.Wait;
+import dev.berth.scheduler.Wait.Cause;
+import dev.berth.worker.pool.Claims;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out the scheduler's plans. Each is made and committed under the ledger's lock. */
+public final class Allocator {
+  /** Each is a write to the disk, so the lock is let go after so many. */
+  private static final int MOST_STARTS = 32;
+
+  /** What a job could have at once, and what it could have on top at the cost of warm members. */
+  public record Offer(Resources free, Resources evictable) {}
+
+  private final Ledger ledger;
+  private final Lifecycle lifecycle;
+  private final Inventories inventories;
+  private final GpuInventory gpus;
+  private final Claims claims;
+  private final Quotas quotas;
+  private final Planner planner;
+
+  public Allocator(
+      Ledger ledger, Inventories inventories, GpuInventory gpus, Claims claims, Quotas quotas) {
+    this.ledger = ledger;
+    this.inventories = inventories;
+    this.gpus = gpus;
+    this.claims = claims;
+    this.quotas = quotas;
+    lifecycle = ledger.lifecycle();
+    planner = new Planner(ledger, inventories, gpus, quotas);
+  }
+
+  /**
+   * Enters a new job in the ledger, with an attempt if it fits. Refuses one that cannot wait and
+   * must.
+   */
+  public Job submit(Job job) {
+    return ledger.atomically(
+        () -> {
+          String drain = ledger.drains().get(Ledger.NODE_DRAIN);
+          if (drain != null) {
+            throw DRAINED.because("the node is drained: " + drain);
+          }
+          inventories.checkCanEverFit(inventories.askedBy(job, gpus.all()));
+          quotas.check(job);
+          if (!job.awaitsRoom()) {
+            return lifecycle.add(job, false);
+          }
+          Plan plan = planner.plan(job);
+          Wait wait = plan.waits().get(job.id());
+          if (wait == null) {
+            return start(job, plan.startOf(job.id()).orElseThrow());
+          } else if (wait.cause() != Cause.PREEMPTION && !job.terms().mayQueue()) {
+            throw NO_CAPACITY.because(refusal(job, wait));
+          }
+          return lifecycle.add(job, wait.cause() != Cause.PREEMPTION);
+        });
+  }
+
+  /** Starts a new job that asks for nothing, even on a node that is full or drained. */
+  public Job startAtOnce(Job job) {
+    return ledger.atomically(() -> begin(job, Resources.NONE, null));
+  }
+
+  /**
+   * Starts the waiting jobs whose turn has come, and evicts warm members for those that need it.
+   */
+  public void schedule() {
+    if (!planner.isIdle()) {
+      Plan unused = ledger.atomically(() -> commit(planner.plan(null)));
+    }
+  }
+
+  public Offer offer() {
+    Plan plan = ledger.atomically(() -> planner.plan(null));
+    return new Offer(plan.free(), plan.evictable());
+  }
+
+  /** Why each of some queued jobs waits. */
+  public Map<String, String> reasonsFor(List<String> ids) {
+    return ledger.atomically(
+        () -> {
+          Plan plan = planner.plan(null);
+          return ids.stream().collect(toMap(id -> id, id -> planner.describe(id, plan)));
+        });
+  }
+
+  /** Raises what a running attempt reserves, at the cost of warm members if need be. */
+  public void grow(String id, Resources wanted) throws IOException, InterruptedException {
+    Attempt attempt = ledger.get(id);
+    Resources held = attempt.allocation().reserved();
+    Resources more = wanted.minus(held).withGpus(0);
+    if (more.equals(Resources.NONE)) {
+      return;
+    }
+    // No job has such an id.
+    String key = id + " to grow";
+    ledger.atomically(
+        () ->
+            planner.growth.put(
+                key,
+                new Request(
+                    key,
+                    attempt.admission().user().uid(),
+                    Priority.NORMAL,
+                    more,
+                    null,
+                    Duration.ZERO,
+                    null,
+                    null)));
+    try {
+      Poll.until(
+          Duration.ofDays(1),
+          () ->
+              ledger.holdsAtomically(
+                  () -> {
+                    Wait wait = commit(planner.plan(null)).waits().get(key);
+                    if (wait == null) {
+                      ledger.commit(
+                          id, now -> now.withAllocation(old -> old.resizedTo(held.plus(more))));
+                      planner.growth.remove(key);
+                    } else if (wait.cause() != Cause.PREEMPTION) {
+                      throw NO_CAPACITY.because(
+                          "the job cannot grow that much: on top of what it has, it "
+                              + wait.reason());
+                    }
+                    return wait == null;
+                  }));
+    } finally {
+      ledger.atomically(() -> planner.growth.remove(key));
+    }
+  }
+
+  private Plan commit(Plan plan) {
+    plan.preemptions()
+        .forEach(preemption -> claims.evict(preemption.holder(), preemption.forJob()));
+    for (Job job : planner.pending()) {
+      Wait wait = plan.waits().get(job.id());
+      if (wait == null || wait.cause() == Cause.PREEMPTION) {
+        continue;
+      }
+      // Only its first start must be at once: a retry waits like any job.
+      if (job.spec().queues()
+          || job.attempts().stream().anyMatch(attempt -> attempt.startedAt() != null)) {
+        lifecycle.queue(job.id());
+      } else {
+        lifecycle.fail(job.id(), refusal(job, wait));
+      }
+    }
+    plan.starts().stream()
+        .limit(MOST_STARTS)
+        .forEach(
+            start ->
+                ledger
+                    .findLiveJob(start.job())
+                    .filter(quotas::mayStart)
+                    .ifPresent(job -> startOrFail(job, start)));
+    return plan;
+  }
+
+  private void startOrFail(Job job, Plan.Start start) {
+    try {
+      start(job, start);
+    } catch (BerthException e) {
+      // The ledger's disk may recover, and the job keeps its place meanwhile.
+      if (e.kind() == UNAVAILABLE) {
+        throw e;
+      }
+      lifecycle.fail(job.id(), BerthException.describe(e));
+    }
+  }
+
+  private Job start(Job job, Plan.Start start) {
+    Claim claim = job.terms().claim();
+    if (claim == null || start.member() != null) {
+      return begin(job, start.share(), start.member() == null ? null : ledger.get(start.member()));
+    }
+    Attempt member = begin(claims.newMemberFor(job), claim.template(), null).latest().orElseThrow();
+    return begin(job, start.share().minus(claim.template()), member);
+  }
+
+  private Job begin(Job job, Resources share, @Nullable Attempt member) {
+    return lifecycle.begin(
+        job, Allocation.of(ledger.now(), share, gpus.choose(share.gpus())), member);
+  }
+
+  private static String refusal(Job job, Wait wait) {
+    return (job.role() == Role.MEMBER ? "a member " : "the job does not fit now: it ")
+        + wait.reason();
+  }
+}

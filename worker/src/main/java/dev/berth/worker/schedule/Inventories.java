@@ -1,0 +1,222 @@
+package dev.berth.worker.schedule;
+
+import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Claim;
+import dev.berth.ledger.Fence;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.MemberState;
+import dev.berth.ledger.Members;
+import dev.berth.ledger.Moment;
+import dev.berth.ledger.Role;
+import dev.berth.ledger.UsageEntry;
+import dev.berth.model.GpuStatus.Availability;
+import dev.berth.model.Resources;
+import dev.berth.model.Spec;
+import dev.berth.model.State;
+import dev.berth.scheduler.FairShare;
+import dev.berth.scheduler.Holder;
+import dev.berth.scheduler.Inventory;
+import dev.berth.scheduler.Priority;
+import dev.berth.scheduler.Request;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Describes the node and its jobs in the scheduler's terms. The ledger's lock guards it. */
+public final class Inventories {
+  /** An eviction that takes longer is no longer counted on, and other members go in its place. */
+  private static final Duration EVICTING = Duration.ofSeconds(5);
+
+  /** Older use counts for less than a two-hundredth. */
+  private static final Duration REMEMBERED = FairShare.HALF_LIFE.multipliedBy(8);
+
+  private final Ledger ledger;
+  private final Members members;
+  private final GpuInventory gpus;
+  private final Resources capacity;
+  private final Supplier<Optional<String>> shortage;
+  private final Collection<Attempt> holding;
+  private final FairShare fairShare = new FairShare();
+  private volatile boolean shuttingDown;
+
+  /**
+   * {@code shortage} names what the machine has run out of, if anything: no job starts meanwhile.
+   */
+  public Inventories(
+      Ledger ledger,
+      Members members,
+      GpuInventory gpus,
+      Resources cpuAndMemory,
+      Supplier<Optional<String>> shortage) {
+    this.ledger = ledger;
+    this.members = members;
+    this.gpus = gpus;
+    this.shortage = shortage;
+    capacity = cpuAndMemory.withGpus(gpus.size());
+    holding =
+        ledger.view(
+            attempt ->
+                attempt.role() == Role.MEMBER
+                    || !attempt.usableGpus().isEmpty()
+                    || !attempt.allocation().reserved().equals(Resources.NONE));
+    ledger.readUsage(ledger.now().time().minus(REMEMBERED), this::charge);
+  }
+
+  public Resources capacity() {
+    return capacity;
+  }
+
+  public Resources askedBy(Spec spec) {
+    return Resources.askedBy(spec, gpus.all());
+  }
+
+  /** A claim's includes its member's. */
+  Resources askedBy(Job job, int allGpus) {
+    Claim claim = job.terms().claim();
+    return Resources.askedBy(job.spec(), allGpus)
+        .atLeast(claim == null ? Resources.NONE : claim.template());
+  }
+
+  public void checkCanEverFit(Resources asked) {
+    if (asked.gpus() > 0 && gpus.size() == 0) {
+      throw NO_CAPACITY.because("the node has no GPUs: " + gpus.driver().absence());
+    }
+    if (!asked.fitsIn(capacity)) {
+      throw NO_CAPACITY.because(
+          "the job can never fit: it " + asked.shortage(capacity, "on this node"));
+    }
+  }
+
+  public void charge(UsageEntry used) {
+    fairShare.charge(used.uid(), cost(used), used.endedAt());
+  }
+
+  public void setShuttingDown(boolean now) {
+    shuttingDown = now;
+  }
+
+  public boolean isShuttingDown() {
+    return shuttingDown;
+  }
+
+  Request request(Job job, int allGpus) {
+    Spec spec = job.spec();
+    Claim claim = job.terms().claim();
+    return new Request(
+        job.id(),
+        job.admission().user().uid(),
+        job.role() == Role.MEMBER ? Priority.SPARE : Priority.NORMAL,
+        askedBy(job, allGpus),
+        spec.timeout() == null ? null : spec.timeout().duration(),
+        spec.graceOrDefault().duration(),
+        claim == null ? null : claim.revision(),
+        null);
+  }
+
+  Inventory at(Moment now) {
+    int freeGpus = gpus.in(Availability.FREE).size();
+    Resources free = capacity.withGpus(freeGpus);
+    Map<Integer, Double> usage = fairShare.asOf(now.time());
+    List<Holder> holders = new ArrayList<>();
+    for (Attempt attempt : holding) {
+      free = free.minus(attempt.allocation().reserved());
+      if (attempt.role() != Role.MEMBER) {
+        usage.merge(
+            attempt.admission().user().uid(), cost(UsageEntry.upTo(now, attempt)), Double::sum);
+        holders.add(holder(attempt, attempt, now));
+      }
+    }
+    members.all().stream()
+        .sorted(Members.WARMEST_FIRST)
+        .forEach(
+            member ->
+                holders.add(
+                    members
+                        .claimOn(member.id())
+                        .map(claim -> holder(member, claim, now))
+                        .orElseGet(() -> unclaimed(member, now))));
+    return new Inventory(
+        capacity,
+        capacity.withGpus(freeGpus + gpus.in(Availability.ALLOCATED).size()),
+        free,
+        holders,
+        usage,
+        closed());
+  }
+
+  /** A claimed member is its claim's user's, for as long as the claim runs. */
+  private Holder holder(Attempt attempt, Attempt user, Moment now) {
+    Instant endsBy = endOf(user).map(end -> now.time().plus(end.since(now))).orElse(null);
+    return new Holder(
+        attempt.id(),
+        user.admission().user().uid(),
+        Priority.NORMAL,
+        shareOf(attempt),
+        endsBy,
+        false,
+        null);
+  }
+
+  private Holder unclaimed(Attempt member, Moment now) {
+    Fence fence = member.fence();
+    MemberState state = requireNonNull(member.memberState());
+    if (fence != null && fence.at().plus(EVICTING).isBefore(now)) {
+      return holder(member, member, now);
+    }
+    boolean usable = fence == null && gpus.isAllInService(member);
+    return new Holder(
+        member.id(),
+        member.admission().user().uid(),
+        Priority.SPARE,
+        shareOf(member),
+        null,
+        fence != null,
+        usable
+            ? new Holder.Member(state.membership().revision(), state.ready(), state.user())
+            : null);
+  }
+
+  private Resources shareOf(Attempt attempt) {
+    return attempt.allocation().reserved().withGpus(gpus.inServiceOf(attempt));
+  }
+
+  private static Optional<Moment> endOf(Attempt attempt) {
+    Fence fence = attempt.fence();
+    if (fence != null) {
+      return Optional.of(fence.graceEndsAt()).filter(end -> attempt.state() != State.STUCK);
+    }
+    Moment start = requireNonNullElse(attempt.startedAt(), attempt.allocation().at());
+    return Optional.ofNullable(attempt.spec().timeout())
+        .map(
+            limit -> start.plus(limit.duration()).plus(attempt.spec().graceOrDefault().duration()));
+  }
+
+  /** In GPU seconds. An idle member costs no one anything. */
+  private double cost(UsageEntry used) {
+    return used.warm()
+        ? 0
+        : Math.max(used.gpuSeconds(), used.seconds() * FairShare.weight(used.share(), capacity));
+  }
+
+  /** What every job waits for, while none may start. */
+  private @Nullable String closed() {
+    if (ledger.drains().containsKey(Ledger.NODE_DRAIN)) {
+      return "waits for the node to be undrained";
+    }
+    return shuttingDown
+        ? "waits for the node to start again"
+        : shortage.get().map(what -> "waits for " + what).orElse(null);
+  }
+}

@@ -1,0 +1,119 @@
+package dev.berth.worker.schedule;
+
+import static java.util.Comparator.comparingLong;
+
+import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Job;
+import dev.berth.ledger.JobState;
+import dev.berth.ledger.Ledger;
+import dev.berth.ledger.Moment;
+import dev.berth.scheduler.Plan;
+import dev.berth.scheduler.Policy;
+import dev.berth.scheduler.Request;
+import dev.berth.scheduler.Scheduler;
+import dev.berth.scheduler.Wait;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Calls the scheduler. Most questions concern only the front of a long queue, so the whole of it is
+ * put in order just now and then, and joining it does not walk it. The ledger's lock guards this.
+ */
+final class Planner {
+  private static final int FRONT = 500;
+  private static final Duration BETWEEN_WHOLE_PASSES = Duration.ofSeconds(2);
+
+  private final Ledger ledger;
+  private final Inventories inventories;
+  private final GpuInventory gpus;
+  private final Quotas quotas;
+  private final Collection<Job> waiting;
+  private final Collection<Job> pending;
+
+  /** What running jobs wait to grow by. It is part of every plan, so that nothing else takes it. */
+  final Map<String, Request> growth = new LinkedHashMap<>();
+
+  private Map<String, Wait> lastWhole = Map.of();
+  private List<String> front = List.of();
+  private Moment orderedAt;
+
+  Planner(Ledger ledger, Inventories inventories, GpuInventory gpus, Quotas quotas) {
+    this.ledger = ledger;
+    this.inventories = inventories;
+    this.gpus = gpus;
+    this.quotas = quotas;
+    waiting = ledger.jobView(Job::awaitsRoom);
+    pending = ledger.jobView(job -> job.phase() instanceof JobState.Pending);
+    orderedAt = ledger.now();
+  }
+
+  boolean isIdle() {
+    return waiting.isEmpty();
+  }
+
+  Collection<Job> pending() {
+    return pending;
+  }
+
+  /** {@code newcomer} is a job that is not in the ledger yet. */
+  Plan plan(@Nullable Job newcomer) {
+    Moment now = ledger.now();
+    Collection<Job> jobs =
+        waiting.size() <= FRONT || orderedAt.plus(BETWEEN_WHOLE_PASSES).isBefore(now)
+            ? waiting
+            : frontAndPending();
+    int allGpus = gpus.all();
+    List<Request> requests = new ArrayList<>(growth.values());
+    for (Job job : Stream.concat(jobs.stream(), Stream.ofNullable(newcomer)).toList()) {
+      Request request = inventories.request(job, allGpus);
+      requests.add(
+          quotas.mayStart(job)
+              ? request
+              : request.blockedBy("waits for the worker to have memory for its variables"));
+    }
+    Plan plan = Scheduler.plan(now.time(), requests, inventories.at(now), Policy.DEFAULT);
+    if (jobs.size() == waiting.size()) {
+      orderedAt = now;
+      lastWhole = plan.waits();
+      front =
+          Stream.concat(
+                  plan.starts().stream().map(Plan.Start::job).limit(FRONT),
+                  lastWhole.entrySet().stream()
+                      .filter(wait -> wait.getValue().place() <= FRONT)
+                      .map(Map.Entry::getKey))
+              .toList();
+    }
+    return plan;
+  }
+
+  /** Why a job waits, as in "needs 2 GPUs (1 free); number 1 in the queue". */
+  String describe(String id, Plan plan) {
+    Wait wait = plan.waits().getOrDefault(id, lastWhole.get(id));
+    if (wait == null && plan.startOf(id).isPresent()) {
+      return "is next";
+    }
+    return (wait == null ? "waits for earlier jobs" : wait.reason())
+        + "; number "
+        + (wait == null ? waiting.size() : wait.place())
+        + " in the queue";
+  }
+
+  /** All the jobs, once too few are left of the front. */
+  private Collection<Job> frontAndPending() {
+    SortedSet<Job> jobs = new TreeSet<>(comparingLong(Job::serial).thenComparing(Job::id));
+    front.forEach(id -> ledger.findLiveJob(id).filter(Job::awaitsRoom).ifPresent(jobs::add));
+    if (jobs.size() < FRONT / 2) {
+      return waiting;
+    }
+    jobs.addAll(pending);
+    return jobs;
+  }
+}

@@ -1,0 +1,114 @@
+package dev.berth.worker.schedule;
+
+import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
+
+import dev.berth.ledger.Job;
+import dev.berth.ledger.Ledger;
+import dev.berth.model.Size;
+import dev.berth.model.Spec;
+import dev.berth.model.State;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds how many jobs the node has, how much of the worker's heap they take, and how much of the
+ * disk their variables take. A user may have no more than would be left for the others. The
+ * ledger's lock guards it.
+ */
+public final class Quotas {
+  private static final int MOST_JOBS = 50_000;
+
+  private record Load(long jobs, long heap, long disk) {
+    static final Load NONE = new Load(0, 0, 0);
+
+    Load plus(Load other, int sign) {
+      return new Load(jobs + sign * other.jobs, heap + sign * other.heap, disk + sign * other.disk);
+    }
+  }
+
+  private final Load limit;
+  private final Map<Integer, Load> byUser = new HashMap<>();
+  private Load total = Load.NONE;
+
+  public Quotas(Ledger ledger, long heapBytes, long diskBytes) {
+    limit = new Load(MOST_JOBS, heapBytes, diskBytes);
+    ledger.jobs().forEach(job -> count(job, 1));
+  }
+
+  public void track(@Nullable Job before, Job after) {
+    if (before == null || before.phase().getClass() != after.phase().getClass()) {
+      if (before != null) {
+        count(before, -1);
+      }
+      count(after, 1);
+    }
+  }
+
+  /** Refuses a new job that would be too much. */
+  void check(Job job) {
+    Load added = loadOf(job);
+    if (total.jobs >= MOST_JOBS) {
+      throw NO_CAPACITY.because("the node has its limit of " + MOST_JOBS + " jobs");
+    } else if (exceeds(job, added, Load::jobs)) {
+      throw NO_CAPACITY.because(
+          "this user has "
+              + ofOwner(job).jobs
+              + " jobs; the node's other places are kept for other users");
+    } else if (exceeds(job, added, Load::heap)) {
+      throw NO_CAPACITY.because(
+          "the commands and variables of the jobs on this node take "
+              + new Size(total.heap).rounded()
+              + " of the worker's memory; wait for some to end");
+    } else if (exceeds(job, added, Load::disk)) {
+      throw NO_CAPACITY.because(
+          "the variables of the jobs on this node take "
+              + new Size(total.disk).rounded()
+              + " of its disk; wait for some to end, or pass fewer variables");
+    }
+  }
+
+  /**
+   * Whether the heap has room for a job's variables, which come into it with an attempt. They have
+   * an allowance on top, or a user's waiting jobs could keep one another from ever starting.
+   */
+  boolean mayStart(Job job) {
+    return job.variableBytes() == 0
+        || !exceeds(job, new Load(0, job.variableBytes() - limit.heap / 8, 0), Load::heap);
+  }
+
+  private boolean exceeds(Job job, Load added, ToLongFunction<Load> kind) {
+    long left = kind.applyAsLong(limit) - kind.applyAsLong(total) - kind.applyAsLong(added);
+    // Root may fill the node.
+    return left < (job.owner() == 0 ? 0 : kind.applyAsLong(ofOwner(job)) + kind.applyAsLong(added));
+  }
+
+  private Load ofOwner(Job job) {
+    return byUser.getOrDefault(job.owner(), Load.NONE);
+  }
+
+  private void count(Job job, int sign) {
+    if (job.state() != State.GONE) {
+      Load load = loadOf(job);
+      total = total.plus(load, sign);
+      byUser.put(job.owner(), ofOwner(job).plus(load, sign));
+    }
+  }
+
+  private static Load loadOf(Job job) {
+    Spec spec = job.spec();
+    long texts =
+        Stream.of(
+                spec.command(),
+                spec.secrets().keySet(),
+                spec.secrets().values(),
+                spec.labels().keySet(),
+                spec.labels().values())
+            .mapToLong(Job::bytesOf)
+            .sum();
+    return new Load(
+        1, texts + (job.active().isPresent() ? job.variableBytes() : 0), job.variableBytes());
+  }
+}
