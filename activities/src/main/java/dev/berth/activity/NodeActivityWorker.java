@@ -204,28 +204,39 @@ public final class NodeActivityWorker implements NodeActivities {
   }
 
   private StepResult patiently(String id, Phase phase, Duration patience, Waiting call) {
-    Job job = on(id, () -> ledger.job(AttemptIds.jobOf(id)));
-    if (job.attempt(id).isEmpty()) {
-      // The Launch waits with its job for an image or an eviction, but not in the queue.
-      return new StepResult(
-          phase == Phase.UNDO
-              ? Verdict.DONE
-              : job.state() == State.LAUNCHING ? Verdict.RUNNING : Verdict.FENCED,
-          null);
-    } else if (phase == Phase.UNDO) {
-      return on(id, () -> call.upTo(patience));
+    if (phase == Phase.UNDO) {
+      return on(
+          id,
+          () ->
+              ledger.find(id).isEmpty() ? new StepResult(Verdict.DONE, null) : call.upTo(patience));
     } else if (!intake.hasDiskSpace()
         && ledger.findLive(id).filter(attempt -> attempt.fence() == null).isPresent()) {
       // The step would fail through no fault of the job's, so the launch waits for room.
       return new StepResult(Verdict.RUNNING, null);
     } else if (!waitingLaunches.tryAcquire()) {
-      return on(id, () -> call.upTo(Duration.ZERO));
+      return on(id, () -> apply(id, Duration.ZERO, call));
     }
     try {
-      return on(id, () -> call.upTo(patience));
+      return on(id, () -> apply(id, patience, call));
     } finally {
       waitingLaunches.release();
     }
+  }
+
+  /** A Launch waits with its job for an image or an eviction, but not in the queue. */
+  private StepResult apply(String id, Duration patience, Waiting call)
+      throws IOException, InterruptedException {
+    Optional<Job> job =
+        ledger.awaitJob(
+            AttemptIds.jobOf(id),
+            now -> now.attempt(id).isPresent() || now.state() != State.LAUNCHING,
+            patience);
+    if (job.isEmpty()) {
+      return new StepResult(Verdict.RUNNING, null);
+    }
+    return job.get().attempt(id).isPresent()
+        ? call.upTo(patience)
+        : new StepResult(Verdict.FENCED, null);
   }
 
   /** The same for every run of this activity: from the usual workflow id, or else from the run. */

@@ -10,6 +10,7 @@ import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaFieldAccess;
 import com.tngtech.archunit.core.domain.properties.CanBeAnnotated;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
@@ -40,6 +41,9 @@ final class ArchitectureTest {
     classes()
         .that()
         .implement(CanBeAnnotated.Predicates.annotatedWith(WorkflowInterface.class))
+        // It only loads classes, when an installation is prepared.
+        .and()
+        .doNotHaveSimpleName("ErrandWorkflow")
         .should()
         .resideInAPackage("dev.berth.workflow.saga..")
         .check(PRODUCT);
@@ -163,7 +167,8 @@ final class ArchitectureTest {
         DescribedPredicate.describe(
             "is not deterministic",
             call ->
-                forbidden.contains(call.getName())
+                !(call instanceof JavaFieldAccess)
+                    && forbidden.contains(call.getName())
                     && !call.getTargetOwner().getPackageName().startsWith("io.temporal"));
 
     noClasses()

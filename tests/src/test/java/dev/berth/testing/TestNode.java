@@ -1,6 +1,7 @@
 package dev.berth.testing;
 
 import static dev.berth.testing.Eventually.eventually;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
@@ -58,6 +59,8 @@ public final class TestNode
   private final List<String> flags;
   private UnaryOperator<Step> around;
   private Path home;
+  private Path launcher;
+  private Map<String, String> extraVariables = Map.of();
   private String configuration;
   private SmallHost host;
   private String brokenBy;
@@ -88,6 +91,15 @@ public final class TestNode
   /** Runs the worker, and so its jobs, within a small host's limits and on its disk. */
   public TestNode on(SmallHost host) {
     this.host = host;
+    return this;
+  }
+
+  /**
+   * For the commands and workers that follow: another build of Berth, or null, and more variables.
+   */
+  public TestNode using(Path installation, Map<String, String> variables) {
+    launcher = installation == null ? null : installation.resolve("bin/berth");
+    extraVariables = variables;
     return this;
   }
 
@@ -191,7 +203,7 @@ public final class TestNode
   /** The command line against this node, run in the scratch directory. */
   public ProcessBuilder command(List<String> prefix, String... arguments) throws Exception {
     List<String> words = new ArrayList<>(prefix);
-    words.add(Host.berth().toString());
+    words.add(requireNonNullElse(launcher, Host.berth()).toString());
     words.addAll(List.of(arguments));
     ProcessBuilder builder = new ProcessBuilder(words).directory(Host.scratch().toFile());
     builder.environment().putAll(environment());
@@ -331,6 +343,7 @@ public final class TestNode
 
   private Map<String, String> environment() throws IOException {
     Map<String, String> variables = new HashMap<>(System.getenv());
+    variables.putAll(extraVariables);
     variables.put("BERTH_HOME", home.toString());
     variables.put("BERTH_NODE_NAME", NAME);
 

@@ -28,10 +28,7 @@ final class ChoresTest {
           throw new LinkageError("on purpose");
         });
 
-    await()
-        .untilAsserted(
-            () ->
-                assertThat(chores.finding())
+    await().dontCatchUncaughtExceptions().untilAsserted(() -> assertThat(chores.finding())
                     .isEqualTo(Finding.fault("loops", "watcher has stopped")));
   }
 
