@@ -1,5 +1,25 @@
 package dev.berth.cli;
 
+import dev.berth.cli.job.AttachCommand;
+import dev.berth.cli.job.ExecCommand;
+import dev.berth.cli.job.InspectCommand;
+import dev.berth.cli.job.KillCommand;
+import dev.berth.cli.job.LogsCommand;
+import dev.berth.cli.job.PsCommand;
+import dev.berth.cli.job.ResizeCommand;
+import dev.berth.cli.job.RunCommand;
+import dev.berth.cli.job.StopCommand;
+import dev.berth.cli.job.TopCommand;
+import dev.berth.cli.job.WaitCommand;
+import dev.berth.cli.node.DoctorCommand;
+import dev.berth.cli.node.DownCommand;
+import dev.berth.cli.node.GpusCommand;
+import dev.berth.cli.node.ImageCommand;
+import dev.berth.cli.node.NodeCommand;
+import dev.berth.cli.node.NodesCommand;
+import dev.berth.cli.node.PoolCommand;
+import dev.berth.cli.node.ReplayCommand;
+import dev.berth.cli.node.UiCommand;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Supplier;

@@ -2,6 +2,14 @@ package dev.berth.cli;
 
 import static dev.berth.model.Words.quote;
 
+import dev.berth.cli.console.Console;
+import dev.berth.cli.console.SignalTrap;
+import dev.berth.cli.job.DockerFlags;
+import dev.berth.cli.job.ExitsAsJob;
+import dev.berth.cli.job.Interrupts;
+import dev.berth.cli.job.JobExit;
+import dev.berth.cli.job.RunCommand;
+import dev.berth.cli.job.TakesCommand;
 import dev.berth.model.BerthException;
 import dev.berth.model.GpuCount;
 import dev.berth.model.Size;
@@ -53,7 +61,7 @@ public final class Main {
     Interrupts.exit(run(arguments));
   }
 
-  static int run(String... arguments) {
+  public static int run(String... arguments) {
     if (arguments.length > 0) {
       HeadStart.forCommand(arguments[0]);
     }
@@ -62,7 +70,7 @@ public final class Main {
   }
 
   /** The command that the arguments name, or else every command. */
-  static CommandLine commandLine(String... arguments) {
+  public static CommandLine commandLine(String... arguments) {
     // Picocli would search every jar for Groovy, and load types that no option has.
     System.setProperty("picocli.disable.closures", "true");
     System.setProperty("picocli.converters.excludes", "java.(sql|time).*");

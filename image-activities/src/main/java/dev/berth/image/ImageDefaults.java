@@ -2,6 +2,7 @@ package dev.berth.image;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
 
+import dev.berth.image.format.ImageConfig;
 import dev.berth.model.Spec;
 import dev.berth.model.SpecBuilder;
 import dev.berth.model.SpecRules;

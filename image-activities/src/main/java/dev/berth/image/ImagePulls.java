@@ -4,6 +4,9 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.berth.image.registry.Credentials;
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
 import dev.berth.ledger.Job;
 import dev.berth.ledger.JobState;
 import dev.berth.ledger.Ledger;

@@ -1,5 +1,6 @@
 package dev.berth.image;
 
+import dev.berth.image.store.Image;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.StepKey;

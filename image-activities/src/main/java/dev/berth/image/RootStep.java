@@ -3,6 +3,7 @@ package dev.berth.image;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.berth.image.store.Image;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Edits;
 import dev.berth.ledger.Ledger;

@@ -4,6 +4,10 @@ import static dev.berth.model.BerthException.Kind.INVALID;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.format.Blob;
+import dev.berth.image.format.Blueprint;
+import dev.berth.image.format.Digests;
+import dev.berth.image.format.Limits;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;

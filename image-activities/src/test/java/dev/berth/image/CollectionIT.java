@@ -7,6 +7,9 @@ import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.image.format.Digests;
+import dev.berth.image.store.Image;
+import dev.berth.image.store.StoreSettings;
 import dev.berth.linux.Directories;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,6 +3,9 @@ package dev.berth.image;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.format.Digests;
+import dev.berth.image.format.Json;
+import dev.berth.image.format.Platform;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,7 +31,7 @@ record CraftedImage(List<byte[]> layers, List<String> diffIds, String architectu
     return new CraftedImage(
         List.of(layers),
         Stream.of(layers).map(Digests::of).toList(),
-        Machine.CURRENT.architecture());
+        Platform.CURRENT.architecture());
   }
 
   static CraftedImage of(Tar... layers) {

@@ -2,6 +2,9 @@ package dev.berth.image;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
+import dev.berth.image.store.StoreSettings;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Disk;
 import dev.berth.linux.Threads;

@@ -3,6 +3,9 @@ package dev.berth.image;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.registry.Credentials;
+import dev.berth.image.registry.DockerConfig;
+import dev.berth.image.registry.Requester;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

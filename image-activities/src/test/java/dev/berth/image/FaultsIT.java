@@ -7,6 +7,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.berth.image.format.Digests;
+import dev.berth.image.format.Tasks;
+import dev.berth.image.registry.Progress;
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
 import dev.berth.linux.Directories;
 import java.io.IOException;
 import java.net.InetAddress;

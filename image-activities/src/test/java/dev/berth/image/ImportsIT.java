@@ -3,6 +3,8 @@ package dev.berth.image;
 import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.format.Json;
+import dev.berth.image.store.Image;
 import dev.berth.linux.Directories;
 import java.io.ByteArrayInputStream;
 import java.util.List;

@@ -3,6 +3,8 @@ package dev.berth.image;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.jna.Function;
+import dev.berth.image.format.Digests;
+import dev.berth.image.registry.Requester;
 import org.junit.jupiter.api.Test;
 
 /** Any user can listen on a loopback port, so its number alone does not name a registry. */

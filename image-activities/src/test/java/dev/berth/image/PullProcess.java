@@ -1,5 +1,7 @@
 package dev.berth.image;
 
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.StoreSettings;
 import dev.berth.model.BerthException;
 import java.nio.file.Path;
 import java.util.List;

@@ -3,6 +3,7 @@ package dev.berth.image;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.format.Reference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -2,6 +2,7 @@ package dev.berth.image;
 
 import static org.awaitility.Awaitility.await;
 
+import dev.berth.image.registry.Credentials;
 import dev.berth.linux.Directories;
 import java.io.IOException;
 import java.io.UncheckedIOException;

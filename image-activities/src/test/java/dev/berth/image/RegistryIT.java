@@ -6,6 +6,10 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.amazon.corretto.crypto.provider.AmazonCorrettoCryptoProvider;
+import dev.berth.image.format.Digests;
+import dev.berth.image.registry.Credentials;
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
 import java.security.Provider;
 import java.util.List;
 import java.util.stream.Stream;

@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
+import dev.berth.image.store.StoreSettings;
 import dev.berth.linux.Directories;
 import dev.berth.model.BerthException;
 import java.io.IOException;

@@ -3,6 +3,8 @@ package dev.berth.image;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.image.format.ImageConfig;
+import dev.berth.image.store.Image;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

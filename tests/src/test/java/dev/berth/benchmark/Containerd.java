@@ -2,7 +2,8 @@ package dev.berth.benchmark;
 
 import static dev.berth.testing.Eventually.eventually;
 
-import dev.berth.image.Image;
+import dev.berth.image.store.Image;
+import dev.berth.ledger.Job;
 import dev.berth.model.Ids;
 import dev.berth.testing.Busybox;
 import java.io.IOException;

@@ -1,7 +1,8 @@
 package dev.berth.benchmark;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.image.Image;
+import dev.berth.image.store.Image;
+import dev.berth.ledger.Job;
 import dev.berth.model.Ids;
 import dev.berth.model.Json;
 import java.io.IOException;

@@ -4,7 +4,8 @@ import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.image.Image;
+import dev.berth.image.store.Image;
+import dev.berth.ledger.Job;
 import dev.berth.model.Ids;
 import dev.berth.model.Json;
 import java.io.IOException;

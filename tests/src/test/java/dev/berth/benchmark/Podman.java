@@ -1,6 +1,7 @@
 package dev.berth.benchmark;
 
-import dev.berth.image.Image;
+import dev.berth.image.store.Image;
+import dev.berth.ledger.Job;
 import dev.berth.model.Ids;
 import dev.berth.testing.Busybox;
 import dev.berth.testing.Shell;

@@ -3,7 +3,7 @@ package dev.berth.benchmark;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.image.Image;
+import dev.berth.image.store.Image;
 import dev.berth.model.Ids;
 import dev.berth.testing.Shell;
 import dev.berth.workflow.Job;

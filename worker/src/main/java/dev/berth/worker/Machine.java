@@ -7,7 +7,7 @@ import dev.berth.gpu.GpuDriver;
 import dev.berth.gpu.GpuInventory;
 import dev.berth.image.ImagePulls;
 import dev.berth.image.ImageStore;
-import dev.berth.image.StoreSettings;
+import dev.berth.image.store.StoreSettings;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Members;
 import dev.berth.ledger.NodeClock;

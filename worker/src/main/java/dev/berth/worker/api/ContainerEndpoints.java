@@ -4,8 +4,8 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static dev.berth.model.Words.quote;
 
-import dev.berth.image.Credentials;
-import dev.berth.image.Reference;
+import dev.berth.image.format.Reference;
+import dev.berth.image.registry.Credentials;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Callers;
 import dev.berth.ledger.Job;

@@ -4,11 +4,11 @@ import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berth.image.Credentials;
-import dev.berth.image.Image;
 import dev.berth.image.ImageStore;
-import dev.berth.image.Progress;
-import dev.berth.image.Requester;
+import dev.berth.image.registry.Credentials;
+import dev.berth.image.registry.Progress;
+import dev.berth.image.registry.Requester;
+import dev.berth.image.store.Image;
 import dev.berth.model.BerthException;
 import dev.berth.model.Frame;
 import dev.berth.model.ImageStatus;

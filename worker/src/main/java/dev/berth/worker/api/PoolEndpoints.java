@@ -4,7 +4,7 @@ import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
 import dev.berth.cgroup.Cgroups;
-import dev.berth.image.Reference;
+import dev.berth.image.format.Reference;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
 import dev.berth.model.Pool;

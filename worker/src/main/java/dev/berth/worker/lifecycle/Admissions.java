@@ -4,8 +4,8 @@ import static dev.berth.model.BerthException.Kind.CONFLICT;
 import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static dev.berth.model.Words.quote;
 
-import dev.berth.image.Credentials;
 import dev.berth.image.ImagePulls;
+import dev.berth.image.registry.Credentials;
 import dev.berth.ledger.Admission;
 import dev.berth.ledger.Callers;
 import dev.berth.ledger.Job;

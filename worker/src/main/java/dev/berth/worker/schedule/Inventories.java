@@ -65,12 +65,13 @@ public final class Inventories {
     this.gpus = gpus;
     this.shortage = shortage;
     capacity = cpuAndMemory.withGpus(gpus.size());
+    // With those that have given everything back, since they are charged only when they are gone.
     holding =
         ledger.view(
             attempt ->
-                attempt.role() == Role.MEMBER
-                    || !attempt.usableGpus().isEmpty()
-                    || !attempt.allocation().reserved().equals(Resources.NONE));
+                attempt.role() != Role.JOB
+                    || !attempt.allocation().gpus().isEmpty()
+                    || !attempt.allocation().share().equals(Resources.NONE));
     ledger.readUsage(ledger.now().time().minus(REMEMBERED), this::charge);
   }
 

@@ -18,7 +18,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedSet;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -108,7 +108,7 @@ final class Planner {
 
   /** All the jobs, once too few are left of the front. */
   private Collection<Job> frontAndPending() {
-    SortedSet<Job> jobs = new TreeSet<>(comparingLong(Job::serial).thenComparing(Job::id));
+    Set<Job> jobs = new TreeSet<>(comparingLong(Job::serial).thenComparing(Job::id));
     front.forEach(id -> ledger.findLiveJob(id).filter(Job::awaitsRoom).ifPresent(jobs::add));
     if (jobs.size() < FRONT / 2) {
       return waiting;

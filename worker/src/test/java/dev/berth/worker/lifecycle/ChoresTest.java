@@ -28,7 +28,11 @@ final class ChoresTest {
           throw new LinkageError("on purpose");
         });
 
-    await().dontCatchUncaughtExceptions().untilAsserted(() -> assertThat(chores.finding())
+    await()
+        .dontCatchUncaughtExceptions()
+        .untilAsserted(
+            () ->
+                assertThat(chores.finding())
                     .isEqualTo(Finding.fault("loops", "watcher has stopped")));
   }
 

@@ -1,4 +1,0 @@
-package dev.berth.cli;
-
-/** A command whose exit status is a job's, so that Berth's own failures must be 125. */
-interface ExitsAsJob {}

@@ -1,0 +1,152 @@
+package dev.berth.cli.client;
+
+import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
+
+import dev.berth.cgroup.SystemdUnit;
+import dev.berth.cli.console.Console;
+import dev.berth.cli.node.NodeCommand;
+import dev.berth.linux.Libc;
+import dev.berth.linux.Poll;
+import dev.berth.model.Ids;
+import dev.berth.model.Words;
+import dev.berth.worker.config.Home;
+import dev.berth.worker.config.HomeLock;
+import dev.berth.worker.config.Setting;
+import dev.berth.worker.config.Settings;
+import java.io.File;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Starts a node in the background. */
+public final class LocalNode {
+  /** Set in the worker that {@link #detach} starts. */
+  public static final String LOG_FILE_VARIABLE = "BERTH_BACKGROUND_LOG";
+
+  /** Does for a node in the background what systemd does for the service. */
+  private static final String RESTARTING =
+      "while \"$@\"; status=$?; [ $status = "
+          + NodeCommand.CANNOT_GO_ON
+          + " ]; do sleep 1; done; exit $status";
+
+  private static final String SERVICE = "berth.service";
+  private static final Duration START_UP = Duration.ofMinutes(2);
+
+  private LocalNode() {}
+
+  /** Starts the package's service if it is installed for this home, and otherwise a worker. */
+  public static void ensureRunning(NodeClient node) throws IOException, InterruptedException {
+    if (node.isRunning()) {
+      return;
+    }
+    if (!isService(node.home())) {
+      startWorker(node.home());
+      return;
+    }
+    // A service that is on its way up needs only to be waited for, which takes no password.
+    if (SystemdUnit.property(SERVICE, "ActiveState").matches("(de)?activating")
+        && Poll.until(START_UP, node::isRunning)) {
+      return;
+    }
+    List<String> command = new ArrayList<>(List.of("systemctl", "start", SERVICE));
+    if (Libc.geteuid() != 0) {
+      Console.say("asking for root to start " + SERVICE);
+      command.add(0, "sudo");
+    }
+    run(command, "could not start " + SERVICE + "; 'journalctl -u berth' says why");
+    Console.say("started " + SERVICE + ", with the settings in " + node.home().configuration());
+  }
+
+  private static boolean isService(Home home) throws IOException, InterruptedException {
+    return home.equals(Home.SYSTEM)
+        && SystemdUnit.isAvailable()
+        && SystemdUnit.property(SERVICE, "LoadState").equals("loaded");
+  }
+
+  /** Through the launcher, which fetches the tools as the user and only then asks for root. */
+  private static void startWorker(Home home) throws IOException, InterruptedException {
+    List<String> command =
+        new ArrayList<>(List.of(System.getProperty("berth.launcher", "berth"), "node", "--detach"));
+    if (!home.equals(Home.SYSTEM)) {
+      command.add("--home=" + home.sockets());
+    }
+    run(command, "could not start a local node");
+  }
+
+  private static void run(List<String> command, String complaint)
+      throws IOException, InterruptedException {
+    if (new ProcessBuilder(command)
+            .inheritIO()
+            .redirectInput(new File("/dev/null"))
+            .start()
+            .waitFor()
+        != 0) {
+      throw UNAVAILABLE.because(complaint);
+    }
+  }
+
+  /** Runs this very command line again in a session of its own, and waits until it answers. */
+  public static int detach(Settings settings) throws IOException, InterruptedException {
+    Home home = settings.home();
+    NodeClient node = new NodeClient(home);
+    HomeLock.prepare(home, settings.starter());
+    Path log = home.state().resolve("node.log");
+    try (FileChannel turn =
+        FileChannel.open(
+            home.state().resolve("starting"),
+            StandardOpenOption.CREATE,
+            StandardOpenOption.WRITE)) {
+      // Several runs at once start one node.
+      turn.lock();
+      if (node.isRunning()) {
+        return 0;
+      }
+      Path errors = home.state().resolve("node.stderr");
+      ProcessBuilder builder =
+          new ProcessBuilder(commandLine())
+              .redirectInput(new File("/dev/null"))
+              .redirectErrorStream(true)
+              .redirectOutput(errors.toFile());
+      builder.environment().put(LOG_FILE_VARIABLE, log.toString());
+      Process worker = builder.start();
+      Poll.until(START_UP, () -> !worker.isAlive() || node.isRunning());
+      if (!node.isRunning()) {
+        Console.ERR.write(Files.readAllBytes(errors));
+        throw UNAVAILABLE.because("the node did not start; its log is " + log);
+      }
+    }
+    String simulated =
+        settings
+            .find(Setting.SIMULATE_GPUS)
+            .map(count -> " with " + Words.count(count, "simulated GPU"))
+            .orElse("");
+    Console.say("started a node" + simulated + "; 'berth down' stops it");
+    return 0;
+  }
+
+  private static List<String> commandLine() throws IOException {
+    List<String> command = new ArrayList<>(List.of("setsid"));
+    if (SystemdUnit.isAvailable()) {
+      // Out of the login session, whose end would be the node's.
+      command.addAll(
+          List.of(
+              "systemd-run",
+              "--quiet",
+              "--scope",
+              "--collect",
+              "--unit=berth-node-" + Ids.random(),
+              "--slice=" + SystemdUnit.WORKERS,
+              "--property=Delegate=yes",
+              "--property=TimeoutStopSec=10min"));
+    }
+    command.addAll(List.of("sh", "-c", RESTARTING, "berth-node"));
+    String own = Files.readString(Path.of("/proc/self/cmdline"));
+    command.addAll(List.of(own.substring(0, own.length() - 1).split("\0", -1)));
+    return command;
+  }
+}

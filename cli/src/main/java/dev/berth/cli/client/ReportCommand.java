@@ -1,0 +1,20 @@
+package dev.berth.cli.client;
+
+import dev.berth.cli.console.Console;
+import dev.berth.model.Json;
+import java.io.IOException;
+import java.util.function.Supplier;
+import picocli.CommandLine.Option;
+
+/** A command that reports, to a person or as JSON. */
+public abstract class ReportCommand extends BaseCommand {
+  @Option(names = "--json", order = 999, description = "Print JSON.")
+  public boolean json;
+
+  public void report(Object value, Supplier<String> forPeople) throws IOException {
+    Console.print(
+        json
+            ? Json.MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(value)
+            : forPeople.get());
+  }
+}

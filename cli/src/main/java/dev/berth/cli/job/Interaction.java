@@ -1,0 +1,156 @@
+package dev.berth.cli.job;
+
+import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.console.Console;
+import dev.berth.cli.console.SignalTrap;
+import dev.berth.linux.Threads;
+import dev.berth.model.BerthException;
+import dev.berth.model.Spec;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The {@code -i} and {@code -t} options, and the caller's side of what they ask for. */
+final class Interaction implements AutoCloseable {
+  private static final Spec.Terminal USUAL_SIZE = new Spec.Terminal(24, 80);
+
+  @Option(
+      names = {"-i", "--interactive"},
+      description = "Pass stdin on.")
+  boolean interactive;
+
+  @Option(
+      names = {"-t", "--tty"},
+      description = "Use a terminal, where Ctrl-C goes to the command.")
+  boolean tty;
+
+  /** How the terminal was, while it is raw. */
+  private static @Nullable String savedModes;
+
+  Spec.@Nullable Terminal terminal() {
+    String size = tty && Console.isTerminal(0) ? stty("size").replace(' ', 'x') : "";
+    return !tty
+        ? null
+        : size.matches("[1-9]\\d*x[1-9]\\d*") ? Spec.Terminal.parse(size) : USUAL_SIZE;
+  }
+
+  /** The caller's kind of terminal, for a job that would not inherit it. */
+  Map<String, String> variables() {
+    return tty ? Map.of("TERM", System.getenv().getOrDefault("TERM", "xterm")) : Map.of();
+  }
+
+  /**
+   * Passes input and window changes to the job or the exec at {@code path} from now on.
+   *
+   * @param onLoss runs if it is unknown whether some piped input arrived
+   */
+  void connect(NodeClient node, String path, Runnable onLoss) {
+    if (tty && Console.isTerminal(0)) {
+      if (interactive) {
+        Runtime.getRuntime().addShutdownHook(new Thread(Interaction::restoreTerminal));
+        Interrupts.restoreTerminalAtCtrlC();
+        makeTerminalRaw();
+      }
+      Runnable resize = () -> send(node, path, "?size=" + terminal(), new byte[0], () -> {});
+      SignalTrap.on("WINCH", resize);
+      Threads.named("resize").newThread(resize).start();
+    }
+    if (interactive) {
+      Threads.named("input")
+          .newThread(() -> copyInput(node, path, tty ? () -> {} : onLoss))
+          .start();
+    }
+  }
+
+  @Override
+  public void close() {
+    restoreTerminal();
+  }
+
+  /** Returns whether it was raw. */
+  static synchronized boolean restoreTerminal() {
+    String modes = savedModes;
+    savedModes = null;
+    if (modes != null) {
+      stty(modes);
+    }
+    return modes != null;
+  }
+
+  private static synchronized void makeTerminalRaw() {
+    savedModes = stty("-g");
+    stty("raw", "-echo");
+  }
+
+  /** Ctrl-Z has suspended the job. The caller's shell gets the terminal, until its "fg". */
+  private static void suspend(NodeClient node, String path)
+      throws IOException, InterruptedException {
+    if (restoreTerminal()) {
+      Console.say("the job is suspended, and keeps its GPUs; 'fg' continues it");
+      SignalTrap.suspend();
+      makeTerminalRaw();
+    }
+    node.acrossRestarts(() -> node.call("POST", path + "/kill?signal=CONT", null, JsonNode.class));
+  }
+
+  private static void copyInput(NodeClient node, String path, Runnable onLoss) {
+    byte[] chunk = new byte[256 << 10];
+    try {
+      for (int count = System.in.read(chunk); count >= 0; count = System.in.read(chunk)) {
+        if (!send(node, path, "", Arrays.copyOf(chunk, count), onLoss)) {
+          return;
+        }
+      }
+      // A terminal that has gone is no end of the input: the job is only detached.
+      if (!Console.isTerminal(0)) {
+        send(node, path, "?end", new byte[0], onLoss);
+      }
+    } catch (IOException terminalHasGone) {
+      // As above.
+    }
+  }
+
+  /** Returns whether more input is of any use. */
+  private static boolean send(
+      NodeClient node, String path, String query, byte[] bytes, Runnable onLoss) {
+    try {
+      node.acrossRestarts(() -> node.get("/v1/ping", JsonNode.class));
+      if (node.patiently(
+              () ->
+                  node.call(
+                      "POST",
+                      path + "/input" + query,
+                      new ByteArrayInputStream(bytes),
+                      JsonNode.class))
+          .has("suspended")) {
+        suspend(node, path);
+      }
+      return true;
+    } catch (BerthException readsNoMore) {
+      return false;
+    } catch (IOException | InterruptedException e) {
+      onLoss.run();
+      return Console.isTerminal(0);
+    }
+  }
+
+  private static String stty(String... arguments) {
+    try {
+      List<String> command = Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList();
+      Process stty =
+          new ProcessBuilder(command).redirectInput(ProcessBuilder.Redirect.INHERIT).start();
+      return new String(stty.getInputStream().readAllBytes(), UTF_8).strip();
+    } catch (IOException e) {
+      throw UNAVAILABLE.because("cannot set up the terminal: " + e.getMessage(), e);
+    }
+  }
+}

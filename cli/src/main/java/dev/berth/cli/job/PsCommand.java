@@ -1,0 +1,130 @@
+package dev.berth.cli.job;
+
+import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.client.NodeOption;
+import dev.berth.cli.client.ReportCommand;
+import dev.berth.cli.console.Console;
+import dev.berth.cli.console.Table;
+import dev.berth.model.BerthException;
+import dev.berth.model.PoolUse;
+import dev.berth.model.RunStatus;
+import dev.berth.model.Span;
+import dev.berth.model.State;
+import dev.berth.model.Status;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code berth ps}. */
+@Command(header = "List your jobs, or everyone's if you are root.")
+public final class PsCommand extends ReportCommand {
+  private static final int LONGEST_COMMAND = 50;
+
+  @Option(
+      names = {"-a", "--all"},
+      description = "Include those that are gone.")
+  boolean all;
+
+  @Option(
+      names = "--stuck",
+      description = "Only stuck destroys, on every node, each with what is stuck and why.")
+  boolean stuck;
+
+  @Option(
+      names = {"-q", "--quiet"},
+      description = "Only ids.")
+  boolean quiet;
+
+  private boolean incomplete;
+
+  @Override
+  public Integer call() throws IOException {
+    NodeClient node = node();
+    List<Status> jobs =
+        new ArrayList<>(List.of(node.get("/v1/containers?all=" + all, Status[].class)));
+    if (stuck) {
+      jobs.addAll(stuckElsewhere(node));
+      jobs.removeIf(job -> job.state() != State.STUCK);
+    }
+    report(
+        jobs,
+        () ->
+            quiet
+                ? jobs.stream().map(Status::id).collect(joining("\n"))
+                : stuck ? explain(jobs) : table(jobs));
+    return incomplete ? 1 : 0;
+  }
+
+  private List<Status> stuckElsewhere(NodeClient node) throws IOException {
+    List<Status> jobs = new ArrayList<>();
+    Set<String> silent = new HashSet<>();
+    try {
+      for (RunStatus.Member job : node.get("/v1/stuck", RunStatus.Member[].class)) {
+        try {
+          if (!silent.contains(job.node())) {
+            jobs.add(node.get(NodeOption.path(job), Status.class));
+          }
+        } catch (BerthException e) {
+          // Any other error means that it is not the caller's to see.
+          if (e.kind() == UNAVAILABLE) {
+            silent.add(job.node());
+          }
+        }
+        if (silent.contains(job.node())) {
+          incomplete = true;
+          Console.say(job.id() + " was stuck on " + job.node() + ", which does not answer");
+        }
+      }
+    } catch (BerthException e) {
+      incomplete = true;
+      Console.say("showing only this node: " + e.getMessage());
+    }
+    return jobs;
+  }
+
+  private static String explain(List<Status> jobs) {
+    return jobs.isEmpty()
+        ? "Nothing is stuck."
+        : jobs.stream()
+            .map(job -> job.node() + ": " + String.join("\n  ", job.stuckReport()))
+            .collect(joining("\n"));
+  }
+
+  private static String table(List<Status> jobs) {
+    Table table = new Table().row("ID", "NAME", "USER", "STATE", "GPUS", "AGE", "COMMAND", "NOTE");
+    for (Status job : jobs) {
+      String command = InspectCommand.shellWords(job.command());
+      table.row(
+          job.id(),
+          job.name(),
+          job.user(),
+          job.state(),
+          job.gpus().size() + (job.simulatedGpus() ? " simulated" : ""),
+          Span.between(job.createdAt(), Instant.now()),
+          command.length() > LONGEST_COMMAND
+              ? command.substring(0, LONGEST_COMMAND - 3) + "..."
+              : command,
+          note(job));
+    }
+    return table.toString();
+  }
+
+  private static String note(Status job) {
+    if (job.outcome() != null) {
+      return job.outcome().summary();
+    }
+    PoolUse pool = job.pool();
+    return requireNonNullElse(
+        job.waiting(),
+        pool != null && job.id().equals(pool.member()) ? "warm in pool " + pool.name() : "");
+  }
+}

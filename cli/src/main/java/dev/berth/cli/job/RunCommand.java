@@ -1,0 +1,184 @@
+package dev.berth.cli.job;
+
+import static dev.berth.model.BerthException.Kind.NOT_FOUND;
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.cli.client.BaseCommand;
+import dev.berth.cli.client.LocalNode;
+import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.console.Console;
+import dev.berth.cli.console.ProgressLine;
+import dev.berth.cli.node.ImageCommand;
+import dev.berth.cli.node.PoolCommand;
+import dev.berth.linux.Poll;
+import dev.berth.linux.Threads;
+import dev.berth.model.BerthException;
+import dev.berth.model.PoolStatus;
+import dev.berth.model.Spec;
+import dev.berth.model.SpecBuilder;
+import dev.berth.model.SpecRules;
+import dev.berth.model.State;
+import dev.berth.model.Status;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code berth run}. */
+@Command(
+    customSynopsis = "berth run [OPTIONS] -- COMMAND [ARG...]",
+    header = "Run a job, stream its output and exit with its status.",
+    description = {
+      "",
+      "The job runs as you. Without an image it has your files, directory and environment. It waits its turn if it does not fit yet."
+          + " Ctrl-C destroys it, and a second one skips the grace period; a dropped terminal only detaches."
+          + " A local node is started if none runs.",
+      "",
+      "A job that goes to the cluster, by --node, --nodes, --label or --gpu-model, gets neither your directory nor your environment.",
+      ""
+    },
+    footer = {
+      "",
+      "Exit status: the job's own, but never 0 if it was cut short; 124 if it timed out; 128+N for signal N; 125 if Berth could not run it; 126 and 127 as in a shell."
+    })
+public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCommand {
+  @Mixin JobOptions job = new JobOptions();
+  @Mixin PlacementOptions placement = new PlacementOptions();
+  @Mixin Interaction interaction = new Interaction();
+
+  @Option(
+      names = {"-d", "--detach"},
+      description = "Print the id once the job runs or is queued, and return.")
+  boolean detach;
+
+  @Parameters(hidden = true)
+  List<String> command = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Spec spec = placement.applyTo(job.toSpec(command, interaction));
+    SpecRules.check(spec);
+    String id = requireNonNull(spec.id());
+    NodeClient node =
+        spec.image() == null ? node() : ImageCommand.withCredentials(node(), spec.image());
+    LocalNode.ensureRunning(node);
+    if (!placement.isLocal(node, spec)) {
+      return new FleetRun(node, id).run(spec, placement, detach);
+    }
+    Spec local = withInheritance(spec, node);
+    Interrupts.Stop stop = gently -> destroy(node, id, gently);
+    Interrupts.trap(id, stop);
+    Status status = launch(node, local, id);
+    if (!detach || Interrupts.any()) {
+      return JobExit.following(
+          node,
+          id,
+          JobOutput.whole(node, NodeClient.container(id)),
+          interaction,
+          () -> {
+            Console.say("the node restarted in mid-input, so the job might miss some of it");
+            Interrupts.interrupt(id, stop);
+          });
+    }
+    if (JobExit.neverRan(status)) {
+      return JobExit.of(status);
+    }
+    if (status.state() == State.QUEUED) {
+      Console.say(id + " is queued: it " + status.waiting());
+    }
+    JobOutput.mentionMiss(status);
+    Console.print(id);
+    return 0;
+  }
+
+  /**
+   * A job on the host's files gets the caller's directory and variables, under its own and its
+   * pool's.
+   */
+  private Spec withInheritance(Spec spec, NodeClient node) throws IOException {
+    PoolStatus pool =
+        spec.pool() == null ? null : node.get(PoolCommand.path(spec.pool()), PoolStatus.class);
+    boolean onHost = (pool == null ? spec.image() : pool.image()) == null;
+    Map<String, String> env =
+        new TreeMap<>(onHost ? Environment.inherited() : interaction.variables());
+    if (pool != null) {
+      pool.variables().forEach(env::remove);
+    }
+    env.putAll(spec.env());
+    SpecBuilder inheriting = spec.toBuilder().env(env);
+    return (onHost && spec.workdir() == null
+            ? inheriting.workdir(Path.of("").toAbsolutePath().toString())
+            : inheriting)
+        .build();
+  }
+
+  private Status launch(NodeClient node, Spec spec, String id)
+      throws IOException, InterruptedException {
+    try (ProgressLine progress = new ProgressLine()) {
+      Thread watcher = Threads.named("progress").newThread(() -> showProgress(node, id, progress));
+      watcher.start();
+      try {
+        return node.acrossRestarts(
+            () ->
+                node.call(
+                    "POST", "/v1/containers" + (detach ? "" : "?attach"), spec, Status.class));
+      } finally {
+        watcher.interrupt();
+      }
+    }
+  }
+
+  private static void showProgress(NodeClient node, String id, ProgressLine progress) {
+    while (!Thread.currentThread().isInterrupted()) {
+      try {
+        Thread.sleep(300);
+        Status status = node.get(NodeClient.container(id), Status.class);
+        if (status.state() == State.LAUNCHING && status.waiting() != null) {
+          progress.show(id + " " + status.waiting());
+        }
+      } catch (InterruptedException launched) {
+        return;
+      } catch (IOException | BerthException notYetKnown) {
+        // The request to launch reports whatever is really wrong.
+      }
+    }
+  }
+
+  private static void destroy(NodeClient node, String id, boolean gently)
+      throws IOException, InterruptedException {
+    // The request to launch may not have arrived yet.
+    if (!node.acrossRestarts(
+        () -> Poll.until(Duration.ofSeconds(30), () -> tryDestroying(node, id, gently)))) {
+      Interrupts.exit(JobExit.BERTH_FAILED);
+    }
+  }
+
+  private static boolean tryDestroying(NodeClient node, String id, boolean gently)
+      throws IOException {
+    try {
+      if (node.call(
+                  "DELETE",
+                  NodeClient.container(id) + (gently ? "?exact" : "?exact&grace=0s"),
+                  null,
+                  Status.class)
+              .state()
+          == State.STUCK) {
+        Console.say("leaving " + id + " to the node");
+        Interrupts.exit(StopCommand.STUCK);
+      }
+      return true;
+    } catch (BerthException e) {
+      if (e.kind() != NOT_FOUND) {
+        throw e;
+      }
+      return false;
+    }
+  }
+}

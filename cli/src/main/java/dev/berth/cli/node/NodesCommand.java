@@ -1,0 +1,112 @@
+package dev.berth.cli.node;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.client.ReportCommand;
+import dev.berth.cli.console.Console;
+import dev.berth.cli.console.Table;
+import dev.berth.model.Json;
+import dev.berth.model.NodeStatus;
+import dev.berth.model.Resources;
+import dev.berth.model.Span;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code berth nodes}. */
+@Command(
+    header = "Show the cluster's nodes and their free capacity, or drain this one.",
+    subcommands = {NodesCommand.Drain.class, NodesCommand.Undrain.class})
+public final class NodesCommand extends ReportCommand {
+  @Override
+  public Integer call() throws IOException {
+    List<JsonNode> nodes = List.of(node().get("/v1/nodes", JsonNode[].class));
+    report(
+        nodes,
+        () -> {
+          Table table = heading();
+          for (JsonNode node : nodes) {
+            NodeStatus status = Json.convert(node, NodeStatus.class);
+            String state = node.path("state").asText();
+            row(
+                table,
+                status,
+                state.matches("ready|drained")
+                    ? state(status)
+                    : state + ", last heard " + Span.between(status.at(), Instant.now()) + " ago");
+          }
+          return table.toString();
+        });
+    if (nodes.size() == 1 && !nodes.get(0).path("temporalReachable").asBoolean()) {
+      Console.say("Temporal is unreachable, so only this node is shown");
+    }
+    return 0;
+  }
+
+  private static String table(NodeStatus node) {
+    return row(heading(), node, state(node)).toString();
+  }
+
+  private static Table heading() {
+    return new Table()
+        .row("NODE", "FREE GPUS", "FREE CPUS", "FREE MEMORY", "JOBS", "POOLS", "LABELS", "STATE");
+  }
+
+  private static Table row(Table table, NodeStatus node, String state) {
+    Resources free = node.free();
+    Resources all = node.capacity();
+    return table.row(
+        node.name(),
+        free.gpus() + "/" + all.gpus(),
+        free.cpus() + "/" + all.cpus(),
+        free.memory() + "/" + all.memory(),
+        node.containers(),
+        list(
+            node.pools().stream()
+                .map(pool -> pool.name() + " " + pool.ready() + "/" + pool.size())),
+        list(node.labels().entrySet().stream().map(Object::toString)),
+        state);
+  }
+
+  private static String state(NodeStatus node) {
+    return node.drained() == null ? "in service" : "drained: " + node.drained();
+  }
+
+  private static @Nullable String list(Stream<String> items) {
+    return items.reduce((first, second) -> first + "," + second).orElse(null);
+  }
+
+  @Command(
+      name = "drain",
+      header = "Refuse new jobs. Those that run go on, and those that are queued stay so.")
+  static final class Drain extends ReportCommand {
+    @Option(names = "--reason", paramLabel = "TEXT", description = "Why, for whoever is refused.")
+    String reason = "";
+
+    @Option(names = "--wait", description = "Return only when no job runs.")
+    boolean untilIdle;
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+      NodeClient node = node();
+      String path = "/v1/node/drain?wait=" + untilIdle + "&reason=" + NodeClient.encode(reason);
+      NodeStatus status = node.call("PUT", path, null, NodeStatus.class);
+      report(status, () -> table(status));
+      return 0;
+    }
+  }
+
+  @Command(name = "undrain", header = "Take jobs again.")
+  static final class Undrain extends ReportCommand {
+    @Override
+    public Integer call() throws IOException {
+      NodeStatus status = node().call("DELETE", "/v1/node/drain", null, NodeStatus.class);
+      report(status, () -> table(status));
+      return 0;
+    }
+  }
+}

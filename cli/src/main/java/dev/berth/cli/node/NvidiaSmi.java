@@ -1,0 +1,60 @@
+package dev.berth.cli.node;
+
+import dev.berth.linux.Child;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** NVIDIA's own account of the GPUs, to hold Berth's against. */
+final class NvidiaSmi {
+  /** A whole GPU. Memory is in MiB, and null where the GPU has none of its own. */
+  record Row(
+      String uuid, String model, @Nullable Long memory, @Nullable Long used, String driver) {}
+
+  private NvidiaSmi() {}
+
+  static List<Row> gpus() throws IOException, InterruptedException {
+    return run(
+            "--query-gpu=uuid,name,memory.total,memory.used,driver_version",
+            "--format=csv,noheader,nounits")
+        .lines()
+        .map(line -> line.split(", ", -1))
+        .filter(cells -> cells.length == 5)
+        .map(cells -> new Row(cells[0], cells[1], number(cells[2]), number(cells[3]), cells[4]))
+        .toList();
+  }
+
+  /**
+   * For each device that a job can have, the UUID of its whole GPU. A slice replaces its parent.
+   */
+  static Map<String, String> parents() throws IOException, InterruptedException {
+    Map<String, String> parents = new TreeMap<>();
+    String parent = "";
+    for (MatchResult match :
+        Pattern.compile("UUID: ([^)]+)").matcher(run("-L")).results().toList()) {
+      String uuid = match.group(1);
+      if (uuid.startsWith("MIG-")) {
+        parents.remove(parent);
+      } else {
+        parent = uuid;
+      }
+      parents.put(uuid, parent);
+    }
+    return parents;
+  }
+
+  private static @Nullable Long number(String cell) {
+    return cell.matches("\\d+") ? Long.valueOf(cell) : null;
+  }
+
+  private static String run(String... arguments) throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>(List.of("timeout", "60", "nvidia-smi"));
+    command.addAll(List.of(arguments));
+    return Child.run(command, System.getenv()).outputOrFail("nvidia-smi");
+  }
+}

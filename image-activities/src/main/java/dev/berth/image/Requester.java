@@ -1,6 +1,0 @@
-package dev.berth.image;
-
-import org.jspecify.annotations.Nullable;
-
-/** Who pulls an image, with their credentials for its registry if they have any. */
-public record Requester(long uid, @Nullable Credentials credentials) {}

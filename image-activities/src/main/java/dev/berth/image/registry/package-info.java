@@ -1,0 +1,5 @@
+/** Pulls images from registries. */
+@NullMarked
+package dev.berth.image.registry;
+
+import org.jspecify.annotations.NullMarked;
