@@ -112,7 +112,7 @@ final class Machine {
             1000L * Runtime.getRuntime().availableProcessors(),
             cgroups.allJobs().memory().capacity());
     inventories = new Inventories(ledger, members, gpus, cpuAndMemory, guards::shortage);
-    quotas = new Quotas(ledger, Runtime.getRuntime().maxMemory() / 3, diskBytes / 4);
+    quotas = new Quotas(ledger, Runtime.getRuntime().maxMemory(), diskBytes);
     allocator = new Allocator(ledger, inventories, gpus, claims, quotas);
     admissions =
         new Admissions(

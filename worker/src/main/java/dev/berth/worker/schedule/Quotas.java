@@ -21,11 +21,18 @@ import org.jspecify.annotations.Nullable;
 public final class Quotas {
   private static final int MOST_JOBS = 50_000;
 
-  private record Load(long jobs, long heap, long disk) {
-    static final Load NONE = new Load(0, 0, 0);
+  /**
+   * Variables are on the disk while their job lives, and in the heap only while it has an attempt.
+   */
+  private record Load(long jobs, long commands, long storedVariables, long loadedVariables) {
+    static final Load NONE = new Load(0, 0, 0, 0);
 
     Load plus(Load other, int sign) {
-      return new Load(jobs + sign * other.jobs, heap + sign * other.heap, disk + sign * other.disk);
+      return new Load(
+          jobs + sign * other.jobs,
+          commands + sign * other.commands,
+          storedVariables + sign * other.storedVariables,
+          loadedVariables + sign * other.loadedVariables);
     }
   }
 
@@ -34,7 +41,7 @@ public final class Quotas {
   private Load total = Load.NONE;
 
   public Quotas(Ledger ledger, long heapBytes, long diskBytes) {
-    limit = new Load(MOST_JOBS, heapBytes, diskBytes);
+    limit = new Load(MOST_JOBS, heapBytes / 3, diskBytes / 4, heapBytes / 6);
     ledger.jobs().forEach(job -> count(job, 1));
   }
 
@@ -57,26 +64,23 @@ public final class Quotas {
           "this user has "
               + ofOwner(job).jobs
               + " jobs; the node's other places are kept for other users");
-    } else if (exceeds(job, added, Load::heap)) {
+    } else if (exceeds(job, added, Load::commands)) {
       throw NO_CAPACITY.because(
-          "the commands and variables of the jobs on this node take "
-              + new Size(total.heap).rounded()
+          "the commands of the jobs on this node take "
+              + new Size(total.commands).rounded()
               + " of the worker's memory; wait for some to end");
-    } else if (exceeds(job, added, Load::disk)) {
+    } else if (exceeds(job, added, Load::storedVariables)) {
       throw NO_CAPACITY.because(
           "the variables of the jobs on this node take "
-              + new Size(total.disk).rounded()
+              + new Size(total.storedVariables).rounded()
               + " of its disk; wait for some to end, or pass fewer variables");
     }
   }
 
-  /**
-   * Whether the heap has room for a job's variables, which come into it with an attempt. They have
-   * an allowance on top, or a user's waiting jobs could keep one another from ever starting.
-   */
+  /** Whether the heap has room for a job's variables. */
   boolean mayStart(Job job) {
     return job.variableBytes() == 0
-        || !exceeds(job, new Load(0, job.variableBytes() - limit.heap / 8, 0), Load::heap);
+        || !exceeds(job, new Load(0, 0, 0, job.variableBytes()), Load::loadedVariables);
   }
 
   private boolean exceeds(Job job, Load added, ToLongFunction<Load> kind) {
@@ -109,6 +113,6 @@ public final class Quotas {
             .mapToLong(Job::bytesOf)
             .sum();
     return new Load(
-        1, texts + (job.active().isPresent() ? job.variableBytes() : 0), job.variableBytes());
+        1, texts, job.variableBytes(), job.active().isPresent() ? job.variableBytes() : 0);
   }
 }

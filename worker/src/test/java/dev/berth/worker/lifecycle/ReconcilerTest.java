@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 final class ReconcilerTest {
-  private static final long HEAP = 8 << 20;
+  private static final long HEAP = 48 << 20;
 
   @TempDir Path directory;
   private SimulatedNode node;
@@ -193,7 +193,7 @@ final class ReconcilerTest {
     node.reconcile();
 
     int running = node.active().size();
-    assertThat(running * 500_000L).isBetween(HEAP / 4, HEAP * 3 / 4);
+    assertThat(running * 500_000L).isBetween(HEAP / 24, HEAP / 12);
     assertThat(node.submit("other", 2, "env", env).state()).isEqualTo(State.LAUNCHING);
     for (int ended = 0; ended < 31; ended++) {
       node.end(node.active().get(0), 0);
