@@ -128,13 +128,13 @@ public final class HookStep implements Step {
       throws IOException, InterruptedException {
     String reason = "the undo of hook " + name() + " has not succeeded for " + attempt.id();
     try {
-      gpus.forEach(uuid -> ledger.addDrainReason(uuid, reason));
+      gpus.forEach(uuid -> ledger.drains().addReason(uuid, reason));
       run(hook.undo(), attempt, gpus);
     } finally {
       // No other job could have them anyway, and a retry has to check them.
       ledger.note(attempt.id(), now -> GpuLoans.keep(now, name()));
     }
-    gpus.forEach(uuid -> ledger.removeDrainReason(uuid, reason));
+    gpus.forEach(uuid -> ledger.drains().removeReason(uuid, reason));
     ledger.note(attempt.id(), now -> GpuLoans.end(now, name()));
   }
 

@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -45,8 +44,6 @@ import org.slf4j.LoggerFactory;
  * </ul>
  */
 public final class Ledger implements AutoCloseable {
-  /** The key under which the whole node's drain is kept. */
-  public static final String NODE_DRAIN = "node";
 
   private static final Logger log = LoggerFactory.getLogger(Ledger.class);
 
@@ -65,11 +62,11 @@ public final class Ledger implements AutoCloseable {
   private final List<Index<?, ?>> indexes = new ArrayList<>();
   private final Map<String, Job> live = new ConcurrentHashMap<>();
   private final Map<String, Job> unwritten = new ConcurrentHashMap<>();
-  private final Map<String, String> drains = new ConcurrentHashMap<>();
+  private final Drains drains;
   private final Collection<Attempt> active;
   private Observer observer = (before, after) -> {};
   private long lastSerial;
-  private boolean drainsUnwritten;
+
   private volatile @Nullable String writeFailure;
 
   public Ledger(LedgerFile file, NodeClock clock) throws IOException {
@@ -77,7 +74,7 @@ public final class Ledger implements AutoCloseable {
     this.clock = clock;
     try {
       file.live().forEach(job -> live.put(job.id(), job));
-      drains.putAll(file.drains());
+      drains = new Drains(this, file.drains());
     } catch (BerthException e) {
       throw file.abandon(e);
     }
@@ -247,42 +244,14 @@ public final class Ledger implements AutoCloseable {
     noteJob(id, job -> job.with(change.apply(job.callers())));
   }
 
-  /** Why each drained GPU, by UUID, is out of service. */
-  public Map<String, String> drains() {
-    return Collections.unmodifiableMap(drains);
-  }
-
-  /** Sets a drain's reason, or lifts it with null. */
-  public synchronized void setDrain(String key, @Nullable String reason) {
-    drains.compute(key, (unused, old) -> reason);
-    drainsUnwritten = true;
-    flush();
-  }
-
-  /** Earlier reasons stay, so that the drain lasts until each of them is dealt with. */
-  public synchronized void addDrainReason(String key, String reason) {
-    String earlier = drains.get(key);
-    if (earlier == null || !earlier.contains(reason)) {
-      setDrain(key, earlier == null ? reason : earlier + "; " + reason);
-    }
-  }
-
-  public synchronized void removeDrainReason(String key, String reason) {
-    List<String> others =
-        Arrays.stream(drains.getOrDefault(key, reason).split("; "))
-            .filter(one -> !one.equals(reason))
-            .toList();
-    setDrain(key, others.isEmpty() ? null : String.join("; ", others));
+  public Drains drains() {
+    return drains;
   }
 
   /** Writes what has only been noted, or could not be written before. */
   public synchronized void flush() {
-    if (drainsUnwritten) {
-      tryWriting(
-          () -> {
-            file.writeDrains(drains);
-            drainsUnwritten = false;
-          });
+    if (drains.isUnwritten()) {
+      tryWriting(() -> drains.writeTo(file));
     }
     if (!unwritten.isEmpty()) {
       writeOrKeep(List.copyOf(unwritten.values()));

@@ -45,19 +45,19 @@ final class LedgerTest {
       assertThat(ledger.get("stopping").state()).isEqualTo(State.STOPPING);
       assertThat(ledger.get("gone").outcome())
           .isEqualTo(new Outcome(Outcome.Reason.EXITED, 7, null));
-      assertThat(ledger.drains()).containsValue("fan");
+      assertThat(ledger.drains().reasonFor(Drains.NODE)).isEqualTo("fan");
     }
   }
 
   @Test
   void drainLastsUntilEachOfItsReasonsIsRemoved() throws Exception {
     try (Ledger ledger = open()) {
-      ledger.addDrainReason("gpu", "the first hook failed");
-      ledger.addDrainReason("gpu", "the second hook failed");
-      ledger.removeDrainReason("gpu", "the first hook failed");
-      assertThat(ledger.drains()).containsEntry("gpu", "the second hook failed");
-      ledger.removeDrainReason("gpu", "the second hook failed");
-      assertThat(ledger.drains()).isEmpty();
+      ledger.drains().addReason("gpu", "the first hook failed");
+      ledger.drains().addReason("gpu", "the second hook failed");
+      ledger.drains().removeReason("gpu", "the first hook failed");
+      assertThat(ledger.drains().reasonFor("gpu")).isEqualTo("the second hook failed");
+      ledger.drains().removeReason("gpu", "the second hook failed");
+      assertThat(ledger.drains().has("gpu")).isFalse();
     }
   }
 

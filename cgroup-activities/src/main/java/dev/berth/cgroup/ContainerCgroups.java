@@ -214,7 +214,7 @@ public final class ContainerCgroups implements ProcessTree {
   /**
    * Keeps the tree from being removed, and so its container from being gone, until it is closed.
    */
-  public Closeable hold() {
+  public Closeable keep() {
     String name = cgroups.helpers().open(id);
     return () -> cgroups.helpers().close(id, name);
   }

@@ -78,9 +78,7 @@ public final class GpuInventory {
   /** How many a job gets that asks for all. A drained one would keep it from the others too. */
   public int all() {
     return (int)
-        Math.max(
-            1,
-            grantable().stream().filter(gpu -> !ledger.drains().containsKey(gpu.uuid())).count());
+        Math.max(1, grantable().stream().filter(gpu -> !ledger.drains().has(gpu.uuid())).count());
   }
 
   /** The free ones that are best together. The caller has the ledger's lock. */
@@ -206,7 +204,7 @@ public final class GpuInventory {
                           .filter(
                               gpu ->
                                   !doubts.containsKey(gpu.uuid())
-                                      && !ledger.drains().containsKey(gpu.uuid())),
+                                      && !ledger.drains().has(gpu.uuid())),
                       in(Availability.FREE).stream())
                   .toList();
           int count = attempt.heldGpus().size();
@@ -289,15 +287,22 @@ public final class GpuInventory {
     boolean usable = answer.use() != GpuDriver.Use.MAYBE_IN_USE;
     if (usable && doubts.remove(gpu.uuid()) != null) {
       log.info("{} is out of quarantine", gpu.uuid());
-    } else if (!usable && doubts.put(gpu.uuid(), answer.detail()) == null) {
+    } else if (!usable && addDoubt(gpu, answer.detail())) {
       log.warn("{} is quarantined: {}", gpu.uuid(), answer.detail());
     }
     return usable;
   }
 
+  /**
+   * Under the ledger's lock, so that a GPU which a plan counts as free is so until it is committed.
+   */
+  private boolean addDoubt(Gpu gpu, String why) {
+    return ledger.atomically(() -> doubts.put(gpu.uuid(), why) == null);
+  }
+
   private void drainFor(String uuid, String fault) {
     log.error("{} is drained: {}", uuid, fault);
-    ledger.addDrainReason(uuid, fault);
+    ledger.drains().addReason(uuid, fault);
   }
 
   private GpuStatus status(Gpu gpu) {
@@ -306,7 +311,7 @@ public final class GpuInventory {
     String doubt = gpu.defect() == null ? doubts.get(gpu.uuid()) : gpu.defect();
     String quarantine = allocation == null ? doubt : allocation.withheld().get(gpu.uuid());
     GpuDriver.Reading reading = meter.latest(gpu);
-    String drain = ledger.drains().get(gpu.uuid());
+    String drain = ledger.drains().reasonFor(gpu.uuid());
     Availability state =
         drain != null
             ? Availability.DRAINED

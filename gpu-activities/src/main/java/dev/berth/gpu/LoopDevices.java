@@ -19,17 +19,17 @@ import org.slf4j.LoggerFactory;
  * One node's loop devices, on a kernel that other nodes may share.
  *
  * <p>The kernel gives each number to one caller, but does not remember who that was. So a node
- * first claims the number with a link in /dev, such as {@code berth-loops/600000 -> OWNER_0_INODE}
- * for its device 0. Other nodes see the link, a full disk does not prevent it, and a reboot removes
- * it along with the device. A crash can leave:
+ * first reserves the number with a link in /dev, such as {@code berth-loops/600000 ->
+ * OWNER_0_INODE} for its device 0. Other nodes see the link, a full disk does not prevent it, and a
+ * reboot removes it along with the device. A crash can leave:
  *
  * <ul>
- *   <li>a claim with no device, which the next worker drops;
- *   <li>a device whose claim lacks the inode, which the next worker keeps.
+ *   <li>a reservation with no device, which the next worker drops;
+ *   <li>a device whose reservation lacks the inode, which the next worker keeps.
  * </ul>
  */
 final class LoopDevices {
-  private static final Path CLAIMS = Path.of("/dev/berth-loops");
+  private static final Path RESERVATIONS = Path.of("/dev/berth-loops");
   private static final long LOOP_CTL_ADD = 0x4C80;
   private static final long LOOP_CTL_REMOVE = 0x4C81;
   private static final int EEXIST = 17;
@@ -45,12 +45,12 @@ final class LoopDevices {
   /** Finds the devices that earlier workers made for this owner. */
   LoopDevices(String owner) throws IOException {
     this.owner = owner + "_";
-    for (Path claim : Directories.list(Files.createDirectories(CLAIMS))) {
-      String text = read(claim);
+    for (Path reservation : Directories.list(Files.createDirectories(RESERVATIONS))) {
+      String text = read(reservation);
       if (!text.startsWith(this.owner)) {
         continue;
       }
-      String name = claim.getFileName().toString();
+      String name = reservation.getFileName().toString();
       String[] fields = text.substring(this.owner.length()).split("_", -1);
       // The inode tells our device from a later one with the same number.
       if (name.matches("\\d+")
@@ -58,14 +58,14 @@ final class LoopDevices {
           && (fields.length == 1 || fields[1].equals(inode(Integer.parseInt(name))))) {
         numbers.put(Integer.valueOf(fields[0]), Integer.valueOf(name));
       } else {
-        Files.delete(claim);
+        Files.delete(reservation);
       }
     }
   }
 
-  /** Takes over a device that is known to be this node's, unless it is gone or claimed. */
+  /** Takes over a device that is known to be this node's, unless it is gone or reserved. */
   void adopt(int index, int number) throws IOException {
-    if (!numbers.containsKey(index) && exists(number) && claim(index, number)) {
+    if (!numbers.containsKey(index) && exists(number) && reserve(index, number)) {
       confirm(index, number);
     }
   }
@@ -89,7 +89,7 @@ final class LoopDevices {
     }
   }
 
-  /** A device that is still open stays, and so does the claim on it. */
+  /** A device that is still open stays, and so does the reservation on it. */
   void removeAll() {
     for (int number : numbers.values()) {
       try {
@@ -97,7 +97,7 @@ final class LoopDevices {
           control(LOOP_CTL_REMOVE, number);
         }
         Files.deleteIfExists(node(number));
-        Files.deleteIfExists(claimOn(number));
+        Files.deleteIfExists(reservationOn(number));
       } catch (IOException | LastErrorException e) {
         LoggerFactory.getLogger(LoopDevices.class)
             .warn("cannot remove {}: {}", node(number), e.getMessage());
@@ -110,7 +110,7 @@ final class LoopDevices {
     int limit = MINORS;
     while (true) {
       int number = ThreadLocalRandom.current().nextInt(limit / 2, limit);
-      if (exists(number) || !claim(index, number)) {
+      if (exists(number) || !reserve(index, number)) {
         continue;
       }
       try {
@@ -118,7 +118,7 @@ final class LoopDevices {
         confirm(index, number);
         return number;
       } catch (LastErrorException e) {
-        Files.delete(claimOn(number));
+        Files.delete(reservationOn(number));
         if (e.getErrorCode() == EINVAL && limit / 2 > LOWEST) {
           // A kernel that keeps minors for partitions has room for fewer devices.
           limit /= 2;
@@ -129,9 +129,9 @@ final class LoopDevices {
     }
   }
 
-  private boolean claim(int index, int number) throws IOException {
+  private boolean reserve(int index, int number) throws IOException {
     try {
-      Files.createSymbolicLink(claimOn(number), Path.of(owner + index));
+      Files.createSymbolicLink(reservationOn(number), Path.of(owner + index));
       return true;
     } catch (FileAlreadyExistsException e) {
       return false;
@@ -139,15 +139,15 @@ final class LoopDevices {
   }
 
   private void confirm(int index, int number) throws IOException {
-    Path draft = CLAIMS.resolve(owner + "new");
+    Path draft = RESERVATIONS.resolve(owner + "new");
     Files.createSymbolicLink(draft, Path.of(owner + index + "_" + inode(number)));
-    Files.move(draft, claimOn(number), StandardCopyOption.ATOMIC_MOVE);
+    Files.move(draft, reservationOn(number), StandardCopyOption.ATOMIC_MOVE);
     numbers.put(index, number);
   }
 
-  private static String read(Path claim) throws IOException {
+  private static String read(Path reservation) throws IOException {
     try {
-      return Files.readSymbolicLink(claim).toString();
+      return Files.readSymbolicLink(reservation).toString();
     } catch (NoSuchFileException removedByItsOwner) {
       return "";
     }
@@ -178,7 +178,7 @@ final class LoopDevices {
     return Path.of("/dev/loop" + number);
   }
 
-  private static Path claimOn(int number) {
-    return CLAIMS.resolve(Integer.toString(number));
+  private static Path reservationOn(int number) {
+    return RESERVATIONS.resolve(Integer.toString(number));
   }
 }

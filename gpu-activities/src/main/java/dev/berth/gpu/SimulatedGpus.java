@@ -103,7 +103,9 @@ public final class SimulatedGpus implements GpuDriver {
     return "GPU-" + UUID.nameUUIDFromBytes((nodeTag + "/" + index).getBytes(UTF_8));
   }
 
-  /** A job that was started since the last boot keeps its devices, even if they have no claim. */
+  /**
+   * A job that was started since the last boot keeps its devices, even if they have no reservation.
+   */
   private void adoptDevicesOf(Sandboxes sandboxes, String id, int count) throws IOException {
     Attempt job;
     try {
@@ -128,7 +130,8 @@ public final class SimulatedGpus implements GpuDriver {
       int first = Integer.parseInt(paths[position].replace("/dev/loop", "")) - i;
       devices.adopt(i, first + i);
       if (first == 1024 + Math.floorMod(nodeTag.hashCode(), 4000) * 16) {
-        // Its worker made no claims, and numbered all its devices in a row from the tag's hash.
+        // Its worker made no reservations, and numbered all its devices in a row from the tag's
+        // hash.
         for (int other = 0; other < count; other++) {
           devices.adopt(other, first + other);
         }

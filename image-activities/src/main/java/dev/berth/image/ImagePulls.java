@@ -59,8 +59,8 @@ public final class ImagePulls implements AutoCloseable {
 
   /** For a job that has just gone. It may have a lease that no attempt took over. */
   public void forget(Job job) {
-    if (job.spec().image() != null) {
-      credentials.remove(job.id());
+    credentials.remove(job.id());
+    if (job.spec().image() != null && job.current().isEmpty()) {
       unneededLeases.add(job.attemptId());
     }
   }

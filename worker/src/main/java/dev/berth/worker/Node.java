@@ -7,6 +7,7 @@ import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import dev.berth.cgroup.Cgroups;
 import dev.berth.cgroup.OomRank;
 import dev.berth.cgroup.SystemdUnit;
+import dev.berth.ledger.Drains;
 import dev.berth.ledger.Ledger;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Libc;
@@ -174,7 +175,7 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
             machine.ledger.jobs().stream()
                 .filter(container -> container.state() == State.QUEUED)
                 .count(),
-        machine.ledger.drains().get(Ledger.NODE_DRAIN),
+        machine.ledger.drains().reasonFor(Drains.NODE),
         Instant.now());
   }
 

@@ -5,6 +5,7 @@ import dev.berth.model.Ending;
 import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import io.temporal.activity.ActivityInterface;
+import io.temporal.activity.ActivityMethod;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -53,7 +54,8 @@ public interface FleetActivities {
   void requestDestroy(String node, DestroyRequest request);
 
   /** Whether an equal request has the id. Fails if a different one has. */
-  boolean isClaimed(String id, Job.Fingerprint fingerprint);
+  @ActivityMethod(name = "IsClaimed") // As in the histories of earlier releases.
+  boolean isTakenBy(String id, Job.Fingerprint fingerprint);
 
   /** Waits for the workflow that has claimed the id. */
   Ending awaitEnding(String id);

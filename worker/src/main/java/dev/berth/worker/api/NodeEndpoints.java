@@ -7,6 +7,7 @@ import static dev.berth.model.Words.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berth.gpu.GpuInventory;
+import dev.berth.ledger.Drains;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.NodeStatus;
@@ -110,7 +111,7 @@ public final class NodeEndpoints {
   private void drainNode(Call call, @Nullable String reason)
       throws IOException, InterruptedException {
     requireOperator(call, "drain and undrain");
-    ledger.setDrain(Ledger.NODE_DRAIN, reason);
+    ledger.drains().set(Drains.NODE, reason);
     while (call.flag("wait") && !ledger.live().isEmpty()) {
       call.checkStillThere();
       Thread.sleep(100);
@@ -120,7 +121,7 @@ public final class NodeEndpoints {
 
   private void drainGpu(Call call, @Nullable String reason) throws IOException {
     requireOperator(call, "drain and undrain");
-    ledger.setDrain(findGpu(call.subject()).uuid(), reason);
+    ledger.drains().set(findGpu(call.subject()).uuid(), reason);
     call.reply(findGpu(call.subject()));
   }
 

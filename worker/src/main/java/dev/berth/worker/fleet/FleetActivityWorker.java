@@ -81,8 +81,8 @@ public final class FleetActivityWorker implements FleetActivities, Closeable {
   }
 
   @Override
-  public boolean isClaimed(String id, Job.Fingerprint fingerprint) {
-    return typed(() -> ids.isClaimed(id, fingerprint));
+  public boolean isTakenBy(String id, Job.Fingerprint fingerprint) {
+    return typed(() -> ids.isTakenBy(id, fingerprint));
   }
 
   @Override

@@ -81,7 +81,7 @@ public final class JobIds {
   }
 
   /** A workflow that has closed keeps its id if a node may have had the job. */
-  boolean isClaimed(String id, Fingerprint fingerprint) {
+  boolean isTakenBy(String id, Fingerprint fingerprint) {
     Optional<WorkflowExecutionInfo> holder =
         registry
             .describe(Names.job(id))
@@ -107,7 +107,7 @@ public final class JobIds {
   }
 
   private void start(String type, String id, Object request, Fingerprint fingerprint) {
-    if (isClaimed(id, fingerprint)) {
+    if (isTakenBy(id, fingerprint)) {
       return;
     }
     WorkflowOptions options =
@@ -123,7 +123,7 @@ public final class JobIds {
           Deadlines.USUAL, () -> client.newUntypedWorkflowStub(type, options).start(request));
     } catch (WorkflowExecutionAlreadyStarted e) {
       // Another request came between; this throws if it is a different one.
-      isClaimed(id, fingerprint);
+      isTakenBy(id, fingerprint);
     }
   }
 

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.berth.gpu.GpuInventory;
 import dev.berth.ledger.Attempt;
+import dev.berth.ledger.Drains;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.MemberState;
 import dev.berth.ledger.Members;
@@ -239,7 +240,7 @@ public final class PoolManager {
             }
           } else if (poolOf(member).isEmpty() && !isSatIn(member)) {
             retire(member, "its pool was changed or removed");
-          } else if (claim == null && ledger.drains().containsKey(Ledger.NODE_DRAIN)) {
+          } else if (claim == null && ledger.drains().has(Drains.NODE)) {
             retire(member, "the node was drained");
           } else if (claim == null
               && member.state() == State.RUNNING

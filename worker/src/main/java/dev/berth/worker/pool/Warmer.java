@@ -127,8 +127,8 @@ public final class Warmer implements Closeable {
       awaitCheck(id, pool);
       failures.remove(id);
     }
-    // Held before the fence is looked at, so that a destroy finds whatever is made here.
-    try (Closeable unused = cgroups.of(id).hold()) {
+    // Kept before the fence is looked at, so that a destroy finds whatever is made here.
+    try (Closeable unused = cgroups.of(id).keep()) {
       if (isDue(id)) {
         Attempt member = ledger.get(id);
         MemberState memberState = requireNonNull(member.memberState());

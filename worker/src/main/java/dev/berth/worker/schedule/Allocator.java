@@ -9,6 +9,7 @@ import dev.berth.gpu.GpuInventory;
 import dev.berth.ledger.Allocation;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
+import dev.berth.ledger.Drains;
 import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Lifecycle;
@@ -62,7 +63,7 @@ public final class Allocator {
   public Job submit(Job job) {
     return ledger.atomically(
         () -> {
-          String drain = ledger.drains().get(Ledger.NODE_DRAIN);
+          String drain = ledger.drains().reasonFor(Drains.NODE);
           if (drain != null) {
             throw DRAINED.because("the node is drained: " + drain);
           }

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.gpu.GpuInventory;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Claim;
+import dev.berth.ledger.Drains;
 import dev.berth.ledger.Fence;
 import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
@@ -213,7 +214,7 @@ public final class Inventories {
 
   /** What every job waits for, while none may start. */
   private @Nullable String closed() {
-    if (ledger.drains().containsKey(Ledger.NODE_DRAIN)) {
+    if (ledger.drains().has(Drains.NODE)) {
       return "waits for the node to be undrained";
     }
     return shuttingDown

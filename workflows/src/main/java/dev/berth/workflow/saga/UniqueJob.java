@@ -51,7 +51,7 @@ final class UniqueJob {
 
   private static Promise<Ending> startOrJoin(
       String type, String id, Object request, Job.Fingerprint fingerprint) {
-    if (Calls.fleet().isClaimed(id, fingerprint)) {
+    if (Calls.fleet().isTakenBy(id, fingerprint)) {
       return join(id);
     }
     ChildWorkflowStub child =

@@ -1,0 +1,79 @@
+package dev.berth.ledger;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Why the node, or each drained GPU, is out of service. A GPU's key is its UUID. */
+public final class Drains {
+  /** The key of the whole node. */
+  public static final String NODE = "node";
+
+  private final Ledger ledger;
+  private final Map<String, String> reasons;
+  private boolean unwritten;
+
+  Drains(Ledger ledger, Map<String, String> stored) {
+    this.ledger = ledger;
+    reasons = new ConcurrentHashMap<>(stored);
+  }
+
+  public boolean has(String key) {
+    return reasons.containsKey(key);
+  }
+
+  public @Nullable String reasonFor(String key) {
+    return reasons.get(key);
+  }
+
+  /** Sets a drain's reason, or lifts it with null. */
+  public void set(String key, @Nullable String reason) {
+    change(key, earlier -> reason);
+  }
+
+  /** Earlier reasons stay, so that the drain lasts until each of them is dealt with. */
+  public void addReason(String key, String reason) {
+    change(
+        key,
+        earlier ->
+            earlier == null
+                ? reason
+                : earlier.contains(reason) ? earlier : earlier + "; " + reason);
+  }
+
+  public void removeReason(String key, String reason) {
+    change(
+        key,
+        earlier -> {
+          List<String> others =
+              Arrays.stream(requireNonNullElse(earlier, reason).split("; "))
+                  .filter(one -> !one.equals(reason))
+                  .toList();
+          return others.isEmpty() ? null : String.join("; ", others);
+        });
+  }
+
+  boolean isUnwritten() {
+    return unwritten;
+  }
+
+  void writeTo(LedgerFile file) {
+    file.writeDrains(reasons);
+    unwritten = false;
+  }
+
+  private void change(String key, Function<@Nullable String, @Nullable String> change) {
+    synchronized (ledger) {
+      unwritten |=
+          !Objects.equals(
+              reasons.get(key), reasons.compute(key, (unused, earlier) -> change.apply(earlier)));
+      ledger.flush();
+    }
+  }
+}
