@@ -8,8 +8,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
 import dev.berth.model.Resources;
+import dev.berth.model.Span;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
+import dev.berth.sandbox.VolumeStep;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -32,9 +34,7 @@ final class LedgerTest {
   /** The script is what a worker of that format wrote. It must never be edited. */
   @Test
   void formatOneOpensWhole() throws Exception {
-    try (InputStream script = LedgerTest.class.getResourceAsStream("format-1.sql")) {
-      execute(new String(script.readAllBytes(), UTF_8));
-    }
+    loadFormatOne();
 
     try (Ledger ledger = open()) {
       Attempt running = ledger.get("running");
@@ -46,6 +46,33 @@ final class LedgerTest {
       assertThat(ledger.get("gone").outcome())
           .isEqualTo(new Outcome(Outcome.Reason.EXITED, 7, null));
       assertThat(ledger.drains().reasonFor(Drains.NODE)).isEqualTo("fan");
+    }
+  }
+
+  @Test
+  void formatOneNotesBecomeStatesAndVariablesLeaveTheRow() throws Exception {
+    loadFormatOne();
+    execute(
+        """
+        UPDATE containers SET record = json_set(json_remove(CAST(record AS TEXT), '$.startedAt'),
+          '$.notes."held-until"', '2030-01-01T00:00:00Z',
+          '$.notes.awaited', '{"token":"AAE=","silence":"30s","orStuck":true}') WHERE id = 'running';
+        UPDATE containers SET record = json_set(CAST(record AS TEXT), '$.notes.image', 'sha256:0',
+          '$.admission.spec.env', json('{"KEY":"waiting"}')) WHERE id = 'queued';
+        """);
+    open().close();
+
+    try (Ledger ledger = open()) {
+      assertThat(ledger.get("running").phase())
+          .isEqualTo(new AttemptState.Held(Moment.at(Instant.parse("2030-01-01T00:00:00Z"))));
+      assertThat(ledger.job("running").callers().waiter())
+          .isEqualTo(new Callers.Waiter("AAE=", Span.seconds(30), true));
+      assertThat(ledger.get("running").get(new StepKey<>("volumes", VolumeStep.Sources.class)))
+          .contains(new VolumeStep.Sources(List.of("65024:260074")));
+      Job queued = ledger.job("queued");
+      assertThat(queued.spec().env()).isEmpty();
+      assertThat(ledger.variables(queued)).containsEntry("KEY", "waiting");
+      assertThat(queued.spec().entrypoint()).as("the image's is in the command already").isEmpty();
     }
   }
 
@@ -233,6 +260,12 @@ final class LedgerTest {
     ledger
         .lifecycle()
         .begin(job(ledger, id, env), Allocation.of(ledger.now(), Resources.NONE, List.of()), null);
+  }
+
+  private void loadFormatOne() throws Exception {
+    try (InputStream script = LedgerTest.class.getResourceAsStream("format-1.sql")) {
+      execute(new String(script.readAllBytes(), UTF_8));
+    }
   }
 
   private void addGone(int count) throws IOException {

@@ -1,18 +1,22 @@
 package dev.berth.machines;
 
 import static dev.berth.testing.Api.job;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.faults.DeadMount;
 import dev.berth.faults.Histories;
+import dev.berth.faults.SiteHook;
 import dev.berth.faults.Trap;
 import dev.berth.model.GpuStatus;
 import dev.berth.model.ImageStatus;
+import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
 import dev.berth.model.PoolUse;
 import dev.berth.model.State;
 import dev.berth.model.Status;
+import dev.berth.model.StepStatus.Phase;
 import dev.berth.pools.TestPools;
 import dev.berth.testing.Api;
 import dev.berth.testing.Busybox;
@@ -34,9 +38,12 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @OnHost
 @Tag(OnHost.LONG)
 final class UpgradeIT {
+  private static final SiteHook hook = new SiteHook("deadline: 2m");
+
   @RegisterExtension
   static final TestNode node =
-      new TestNode("--simulate-gpus=4", "--kill-timeout=1s")
+      new TestNode("--simulate-gpus=5", "--kill-timeout=1s")
+          .in(hook.home())
           .using(Host.CHECKOUT.resolve("target/release/installation"), Map.of());
 
   private final Api api = node.api();
@@ -46,26 +53,37 @@ final class UpgradeIT {
   @Timeout(value = 4, unit = TimeUnit.MINUTES)
   void takesOverAllThatTheReleaseLeft() throws Exception {
     Path go = Host.newDirectory().resolve("go");
+    String waiting = "until [ -e " + go + " ]; do sleep 0.1; done; ";
     api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
         .as(ImageStatus[].class);
     Status gone = api.run(job("echo done; exit 7", "id", "gone", "name", "old"));
     Status running =
         api.launch(
-            job(
-                "echo before; until [ -e " + go + " ]; do sleep 0.1; done; echo after; exit 3",
-                "gpus",
-                1,
-                "user",
-                "nobody"));
+            job("echo before; " + waiting + "echo after; exit 3", "gpus", 1, "user", "nobody"));
+
+    node.temporal(
+            "workflow",
+            "start",
+            "--task-queue=berth",
+            "--type=Run",
+            "-w",
+            "open-run",
+            "--input",
+            new String(
+                Json.bytes(job("echo up; " + waiting + "exit 5", "id", "placed", "user", "nobody")),
+                UTF_8))
+        .ok();
+    api.awaitOutput("placed", "up");
+    hook.holdLaunch(api, "launching", "exit 6");
     pools.fill(TestPools.pool("warm", 1, TestPools.server()));
     List<String> members = pools.members("warm");
-    String drained = api.gpus().get(3).uuid();
+    String drained = api.gpus().get(4).uuid();
     api.send("PUT", "/v1/gpus/" + drained + "/drain?reason=fan", null).as(GpuStatus.class);
     try (Trap trap = DeadMount.hangingReads()) {
       Status stuck = api.stop(trap.catchJob(api, "gpus", 1).id(), "0s");
       Status queued =
           api.launch(
-              job("echo $WORD", "gpus", 3, "image", Busybox.NAME, "env", Map.of("WORD", "kept")));
+              job("echo $WORD", "gpus", 4, "image", Busybox.NAME, "env", Map.of("WORD", "kept")));
       assertThat(List.of(stuck.state(), queued.state())).containsExactly(State.STUCK, State.QUEUED);
       node.terminateWorker();
 
@@ -80,16 +98,21 @@ final class UpgradeIT {
       assertThat(api.status(stuck.id()))
           .extracting(Status::state, Status::withheldGpus)
           .containsExactly(State.STUCK, stuck.withheldGpus());
-      assertThat(api.gpus().get(3).reason()).isEqualTo("fan");
+      assertThat(api.gpus().get(4).reason()).isEqualTo("fan");
       Status claim = api.run(job("true", "pool", "warm"));
       assertThat(claim.pool()).isEqualTo(new PoolUse("warm", members.get(0), true));
       assertThat(claim.outcome().succeeded()).isTrue();
 
       trap.release();
       Files.createFile(go);
+      hook.on("launching", Phase.APPLY, "");
 
       assertThat(api.awaitGone(running.id()).outcome())
           .isEqualTo(new Outcome(Reason.EXITED, 3, null));
+      assertThat(api.awaitGone("launching").outcome())
+          .isEqualTo(new Outcome(Reason.EXITED, 6, null));
+      assertThat(node.temporal("workflow", "result", "-w", "open-run").ok())
+          .contains("\"exitCode\":5");
       assertThat(api.logs(running.id())).isEqualTo("before\nafter\n");
       assertThat(api.awaitGone(queued.id()).outcome().succeeded()).isTrue();
       assertThat(api.logs(queued.id())).isEqualTo("kept\n");

@@ -112,6 +112,12 @@ final class SagaWorkflowsTest {
   }
 
   @Test
+  void queuedInAnOldHistoryEndsTheLaunchLikeFenced() {
+    assertThat(Json.convert(Map.of("verdict", "QUEUED"), StepResult.class).verdict())
+        .isEqualTo(Verdict.FENCED);
+  }
+
+  @Test
   void destroyKillsAndThenUndoesInReverse() {
     assertThat(destroy(null).state()).isEqualTo(State.GONE);
 
