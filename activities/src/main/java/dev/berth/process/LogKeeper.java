@@ -116,9 +116,12 @@ public final class LogKeeper {
     }
   }
 
-  /** For an attempt whose command is about to start. */
-  public void follow(Job job, Attempt attempt) {
-    logOf(job, attempt.number()).paused = false;
+  /** For an attempt whose command is about to start: its first output must find room too. */
+  void follow(Attempt attempt) throws IOException {
+    Log log = logOf(ledger.job(attempt.jobId()), attempt.number());
+    synchronized (log) {
+      tend(attempt.id(), log, Disk.of(sandboxes.state()));
+    }
   }
 
   Reader read(Job job, int attempt, LogReader.Cursor from) {
@@ -142,7 +145,9 @@ public final class LogKeeper {
     Disk disk = Disk.of(sandboxes.state());
     for (Map.Entry<String, Log> entry : logs.entrySet()) {
       try {
-        tend(entry.getKey(), entry.getValue(), disk);
+        synchronized (entry.getValue()) {
+          tend(entry.getKey(), entry.getValue(), disk);
+        }
       } catch (IOException e) {
         LoggerFactory.getLogger(LogKeeper.class)
             .warn("cannot look after the log of {}: {}", entry.getKey(), e.toString());

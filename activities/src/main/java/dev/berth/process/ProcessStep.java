@@ -35,6 +35,7 @@ public final class ProcessStep implements Step {
 
   private final Supervisor supervisor;
   private final Sandboxes sandboxes;
+  private final LogKeeper logs;
   private final ProcessTrees trees;
   private final Ledger ledger;
   private final List<String> needs;
@@ -42,11 +43,13 @@ public final class ProcessStep implements Step {
   public ProcessStep(
       Supervisor supervisor,
       Sandboxes sandboxes,
+      LogKeeper logs,
       ProcessTrees trees,
       Ledger ledger,
       List<Step> allOthers) {
     this.supervisor = supervisor;
     this.sandboxes = sandboxes;
+    this.logs = logs;
     this.trees = trees;
     this.ledger = ledger;
     needs = allOthers.stream().map(Step::name).toList();
@@ -78,11 +81,12 @@ public final class ProcessStep implements Step {
       // Not synced: it only matters to a job that is still running.
       Files.write(rescueCopy, Json.bytes(ledger.job(attempt.jobId())));
     }
+    logs.follow(started);
     try {
       supervisor.start(started, tree);
     } catch (IOException e) {
       // The runtime starts a container once, and refuses if the earlier attempt got that far.
-      if (!again) {
+      if (!again || attempt.role() == Role.CLAIM) {
         throw e;
       }
     }

@@ -30,6 +30,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeoutException;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,15 +50,22 @@ public final class StepRunner {
   /** How long after the fence undos wait for an interrupted apply, so as to run only once. */
   private static final Duration APPLY_LINGER = Duration.ofMillis(250);
 
+  /** How often an apply is tried when it fails while the disk is short. */
+  private static final int TRIES_ON_A_FULL_DISK = 5;
+
   private final Ledger ledger;
   private final Steps steps;
+  private final LongPredicate diskWasShortSince;
   private final MeterRegistry metrics;
   private final Map<String, Map<String, StepCall>> calls = new HashMap<>();
   private final Executor threads = Threads.onDemand("step");
   private final ScheduledThreadPoolExecutor deadlines =
       new ScheduledThreadPoolExecutor(1, Threads.named("step-deadlines"));
 
-  public StepRunner(Ledger ledger, Steps steps, MeterRegistry metrics) {
+  /** {@code diskWasShortSince} takes a reading of {@link System#nanoTime}. */
+  public StepRunner(
+      Ledger ledger, Steps steps, LongPredicate diskWasShortSince, MeterRegistry metrics) {
+    this.diskWasShortSince = diskWasShortSince;
     this.ledger = ledger;
     this.steps = steps;
     this.metrics = metrics;
@@ -190,13 +198,14 @@ public final class StepRunner {
     }
     started.stop(metrics.timer("berth.step", "step", step.name(), "phase", call.phase.toString()));
     Throwable thrown = failure;
+    boolean diskIsToBlame = thrown != null && diskWasShortSince.test(call.began);
     ledger.atomically(
         () -> {
           calls.computeIfPresent(
               id, (unused, all) -> all.remove(step.name(), call) && all.isEmpty() ? null : all);
           boolean lateUndo = call.phase == Phase.UNDO && thrown == null;
           return (!call.result.isDone() || lateUndo)
-              && call.result.complete(settle(id, step, call.phase, thrown));
+              && call.result.complete(settle(id, step, call.phase, thrown, diskIsToBlame));
         });
     MDC.remove("container");
   }
@@ -218,12 +227,15 @@ public final class StepRunner {
         new IOException(
             "step " + step.name() + " did not finish within " + new Span(step.deadline()));
     if (ledger.atomically(
-        () -> !call.result.isDone() && call.result.complete(settle(id, step, call.phase, late)))) {
+        () ->
+            !call.result.isDone()
+                && call.result.complete(settle(id, step, call.phase, late, false)))) {
       call.interrupt();
     }
   }
 
-  private StepResult settle(String id, Step step, Phase phase, @Nullable Throwable failure) {
+  private StepResult settle(
+      String id, Step step, Phase phase, @Nullable Throwable failure, boolean diskIsToBlame) {
     Attempt attempt = ledger.get(id);
     String name = step.name();
     if (failure == null) {
@@ -232,6 +244,13 @@ public final class StepRunner {
     } else if (phase == Phase.APPLY && attempt.fence() != null) {
       mark(id, name, Progress.PENDING, null);
       return FENCED;
+    } else if (phase == Phase.APPLY
+        && diskIsToBlame
+        && attempt.step(name).attempts() < TRIES_ON_A_FULL_DISK) {
+      // Another job can take the whole disk in an instant, and the room comes back when it is
+      // ended.
+      mark(id, name, Progress.PENDING, null);
+      return new StepResult(Verdict.RUNNING, null);
     }
     String why = BerthException.describe(failure);
     StepStatus status = attempt.step(name);

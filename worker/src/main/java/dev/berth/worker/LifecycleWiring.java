@@ -46,7 +46,8 @@ final class LifecycleWiring {
             machine.cgroups,
             machine.supervisor,
             machine.stopper,
-            machine.scrubber);
+            machine.scrubber,
+            machine.guards::diskWasShortSince);
     pools =
         new PoolManager(
             machine.ledger,
@@ -94,7 +95,6 @@ final class LifecycleWiring {
             machine.pulls,
             machine.runner,
             exits,
-            machine.logs,
             new HookRecords(ledger.directory()),
             pools,
             waits,

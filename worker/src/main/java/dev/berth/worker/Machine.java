@@ -104,7 +104,7 @@ final class Machine {
     supervisor = supervisor(settings, ExitFiles.named(cgroups.name()), logLimit);
     scrubber = new Scrubber(supervisor, cgroups, images, sandboxes);
     steps = new Steps(StepWiring.steps(settings, this).stream().map(around).toList());
-    runner = new StepRunner(ledger, steps, metrics.registry());
+    runner = new StepRunner(ledger, steps, guards::diskWasShortSince, metrics.registry());
     claims = new Claims(ledger, pools, gpus, steps, metrics.registry());
     Resources cpuAndMemory =
         new Resources(

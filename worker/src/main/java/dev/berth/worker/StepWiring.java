@@ -62,7 +62,7 @@ final class StepWiring {
     steps.add(new UsageStep(cgroups, ledger));
     steps.add(new ContainerStep(supervisor, cgroups, ledger));
     steps.add(new MountStep(cgroups));
-    steps.add(new ProcessStep(supervisor, sandboxes, cgroups, ledger, steps));
+    steps.add(new ProcessStep(supervisor, sandboxes, machine.logs, cgroups, ledger, steps));
     return steps;
   }
 

@@ -13,6 +13,7 @@ import dev.berth.ledger.Ledger;
 import dev.berth.ledger.Terms;
 import dev.berth.linux.Identity;
 import dev.berth.linux.Poll;
+import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
 import dev.berth.model.Ids;
 import dev.berth.model.Outcome;
@@ -81,9 +82,8 @@ public final class ContainerEndpoints {
     Spec spec = call.body(Spec.class);
     SpecRules.check(spec);
     Identity user = policy.userForLocal(call.peer(), spec);
-    // A disk that one job has filled has room again as soon as that job is cleaned up.
-    boolean hasDisk = Poll.until(DISK_PATIENCE, () -> admissions.diskTrouble().isEmpty());
-    if (hasDisk && !Poll.until(TEMPORAL_PATIENCE, temporal::isReachable)) {
+    if (admissions.diskTrouble().isEmpty()
+        && !Poll.until(TEMPORAL_PATIENCE, temporal::isReachable)) {
       throw UNAVAILABLE.because(temporal.whyUnreachable());
     }
     String id = spec.id() == null ? Ids.random() : spec.id();
@@ -93,8 +93,19 @@ public final class ContainerEndpoints {
     }
     Admissions.Requester requester =
         new Admissions.Requester(user, call.peer().uid(), false, false);
-    admissions.submit(
-        id, spec, requester, Terms.of(spec, call.flag("attach")), Callers.NONE, credentials);
+    Runnable submission =
+        () ->
+            admissions.submit(
+                id,
+                spec,
+                requester,
+                Terms.of(spec, call.flag("attach")),
+                Callers.NONE,
+                credentials);
+    // A disk that one job has filled has room again as soon as that job is cleaned up.
+    if (!Poll.until(DISK_PATIENCE, () -> succeeds(submission))) {
+      submission.run();
+    }
     Job job = call.await(ledger, id, now -> now.state() != State.LAUNCHING);
     Attempt attempt = job.active().orElse(null);
     if (attempt != null && attempt.fence() != null && attempt.commandPid() == null) {
@@ -111,6 +122,19 @@ public final class ContainerEndpoints {
       throw Kind.LAUNCH_FAILED.because(String.valueOf(outcome.message()));
     }
     call.reply(status);
+  }
+
+  /** False if the node is unavailable. Any other refusal is thrown. */
+  private static boolean succeeds(Runnable submission) {
+    try {
+      submission.run();
+      return true;
+    } catch (BerthException e) {
+      if (e.kind() != UNAVAILABLE) {
+        throw e;
+      }
+      return false;
+    }
   }
 
   private void signal(Call call) throws IOException {

@@ -47,6 +47,7 @@ final class DiskGuard {
   private final Sandboxes sandboxes;
   private final Stopper stopper;
   private volatile boolean exhausted;
+  private volatile long shortAt = System.nanoTime();
 
   /** What was free when the jobs were last judged, and the job that was ended then. */
   private Disk.Space judgedAt = Disk.Space.NONE;
@@ -68,9 +69,20 @@ final class DiskGuard {
     return exhausted;
   }
 
+  /** Whether the disk has been short at any time since a reading of {@link System#nanoTime}. */
+  boolean wasShortSince(long nanos) {
+    try {
+
+      return Disk.of(sandboxes.state()).isShort() || exhausted || shortAt - nanos > 0;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   /** Returns how soon to look again. */
   Duration look() throws IOException, InterruptedException {
     Disk disk = Disk.of(sandboxes.state());
+    shortAt = exhausted || disk.isShort() ? System.nanoTime() : shortAt;
     exhausted = disk.isShort();
     if (!exhausted) {
       judgedAt = disk.total();

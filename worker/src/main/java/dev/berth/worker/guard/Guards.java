@@ -38,6 +38,10 @@ public final class Guards {
     chores.paced("disk-guard", disk::look);
   }
 
+  public boolean diskWasShortSince(long nanos) {
+    return disk.wasShortSince(nanos);
+  }
+
   /** What a new job would lack. Memory is not among them: a job that reserves it gets it. */
   public Optional<String> shortage() {
     if (disk.isExhausted()) {

@@ -19,6 +19,7 @@ import dev.berth.model.Json;
 import dev.berth.model.Size;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
+import dev.berth.model.Words;
 import dev.berth.step.Step;
 import dev.berth.step.Steps;
 import dev.berth.worker.pool.Claims;
@@ -130,6 +131,15 @@ public final class Admissions {
       Path state = ledger.directory();
       Disk disk = Disk.of(state);
       Size least = new Size(Math.min(LEAST_FREE_DISK, disk.reserve().bytes() / 4));
+      boolean lacksFiles =
+          disk.total().files() > 0 && disk.free().files() < disk.reserve().files() / 4;
+      if (lacksFiles) {
+        return Optional.of(
+            "the disk is full: "
+                + state
+                + " has room for only "
+                + Words.count(disk.free().files(), "file"));
+      }
       return disk.free().bytes() < least.bytes()
           ? Optional.of(
               "the disk is full: " + state + " has less than " + least.rounded() + " free")

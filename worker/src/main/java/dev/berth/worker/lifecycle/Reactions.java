@@ -11,7 +11,6 @@ import dev.berth.ledger.UsageEntry;
 import dev.berth.model.Outcome;
 import dev.berth.model.State;
 import dev.berth.model.Survivor;
-import dev.berth.process.LogKeeper;
 import dev.berth.step.StepRunner;
 import dev.berth.worker.pool.PoolManager;
 import dev.berth.worker.report.NodeMetrics;
@@ -32,7 +31,6 @@ public record Reactions(
     ImagePulls pulls,
     StepRunner runner,
     ExitWatcher exits,
-    LogKeeper logs,
     HookRecords hookRecords,
     PoolManager pools,
     Waits waits,
@@ -47,7 +45,7 @@ public record Reactions(
     Attempt attempt =
         was == null ? after.active().orElse(null) : after.attempt(was.id()).orElse(null);
     if (attempt != null) {
-      attemptChanged(after, was, attempt);
+      attemptChanged(was, attempt);
     }
     if (before != null && after.phase() instanceof JobState.Ended ended) {
       pulls.forget(after);
@@ -69,14 +67,13 @@ public record Reactions(
     reconciler.notice(before, after);
   }
 
-  private void attemptChanged(Job job, @Nullable Attempt was, Attempt now) {
+  private void attemptChanged(@Nullable Attempt was, Attempt now) {
     pools.notice(was, now);
     if (was == null) {
       return;
     }
     if (was.startedAt() == null && now.startedAt() != null) {
       exits.watch(now);
-      logs.follow(job, now);
     }
     // Starting the command is past the point of no return; the kill deals with it.
     if (was.fence() == null && now.fence() != null && now.startedAt() == null) {

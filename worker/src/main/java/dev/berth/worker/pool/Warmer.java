@@ -31,6 +31,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.function.LongPredicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -58,6 +59,7 @@ public final class Warmer implements Closeable {
   private final Supervisor supervisor;
   private final Stopper stopper;
   private final Scrubber scrubber;
+  private final LongPredicate diskWasShortSince;
   private final ExecutorService threads = Threads.onDemand("pool");
   private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
@@ -67,7 +69,9 @@ public final class Warmer implements Closeable {
       Cgroups cgroups,
       Supervisor supervisor,
       Stopper stopper,
-      Scrubber scrubber) {
+      Scrubber scrubber,
+      LongPredicate diskWasShortSince) {
+    this.diskWasShortSince = diskWasShortSince;
     this.ledger = ledger;
     this.members = members;
     this.cgroups = cgroups;
@@ -81,12 +85,16 @@ public final class Warmer implements Closeable {
     if (!underWay.contains(id) && isDue(id) && underWay.add(id)) {
       threads.execute(
           () -> {
+            long began = System.nanoTime();
             try {
               warm(id, pool);
             } catch (InterruptedException nodeIsStopping) {
               Thread.currentThread().interrupt();
             } catch (IOException | RuntimeException e) {
-              giveUp(id, BerthException.describe(e));
+              // A full disk is no fault of the member's, and the next round tries again.
+              if (!diskWasShortSince.test(began)) {
+                giveUp(id, BerthException.describe(e));
+              }
             } finally {
               failures.remove(id);
               underWay.remove(id);

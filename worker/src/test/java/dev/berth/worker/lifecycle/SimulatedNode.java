@@ -75,7 +75,7 @@ final class SimulatedNode implements Sagas, AutoCloseable {
                     new Class<?>[] {ProcessTree.class},
                     (self, method, arguments) -> false);
     Stopper stopper = new Stopper(ledger, trees, Duration.ofSeconds(10), metrics);
-    StepRunner runner = new StepRunner(ledger, steps, metrics);
+    StepRunner runner = new StepRunner(ledger, steps, since -> false, metrics);
     Inventories inventories =
         new Inventories(ledger, members, gpus, new Resources(0, 8000, 1L << 30), Optional::empty);
     Quotas quotas = new Quotas(ledger, heapBytes, 1L << 30);
