@@ -89,13 +89,11 @@ final class ChaosIT {
       switch (random.nextInt(3)) {
         case 0 -> {
           workerKills++;
-          node.killWorker();
-          node.start();
+          restartWorker(false);
         }
         case 1 -> {
           terminations++;
-          node.terminateWorker();
-          node.start();
+          restartWorker(true);
         }
         default -> killTemporal();
       }
@@ -131,6 +129,20 @@ final class ChaosIT {
     for (Matcher id = Pattern.compile("\\w+/test/\\S+").matcher(list); id.find(); ) {
       assertThat(node.temporal("workflow", "describe", "-w", id.group(), "-o", "json").ok())
           .doesNotContain("WORKFLOW_EXECUTION_STATUS_RUNNING");
+    }
+  }
+
+  private static void restartWorker(boolean gently) throws Exception {
+    ChaosJob.NEEDS_THE_WORKER.lock();
+    try {
+      if (gently) {
+        node.terminateWorker();
+      } else {
+        node.killWorker();
+      }
+      node.start();
+    } finally {
+      ChaosJob.NEEDS_THE_WORKER.unlock();
     }
   }
 

@@ -21,9 +21,20 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** One container of a chaos run, as a client that repeats its requests sees it through. */
 final class ChaosJob implements Callable<Void> {
+  /**
+   * Held by a job that fills /dev/shm, and while the worker is away. The kernel does not count such
+   * files against any process, so on its own it would kill the wrong job.
+   */
+  static final Lock NEEDS_THE_WORKER = new ReentrantLock(true);
+
+  /** Of two at once, one would get an error before it had taken much, and then do no harm. */
+  private static final Lock ONE_GREEDY_JOB = new ReentrantLock(true);
+
   private final Api api;
   private final String id;
   private final Path starts;
@@ -69,13 +80,22 @@ final class ChaosJob implements Callable<Void> {
   private void isGreedy() throws Exception {
     List<Greedy> kinds = List.of(Greedy.values());
     Greedy greedy = kinds.get(random.nextInt(kinds.size()));
-    insist(
-        "POST",
-        "",
-        Json.bytes(job(greedy.script, "id", id, "gpus", random.nextInt(2), "user", "1002")));
-    assertThat(insist("GET", "/wait", null).outcome().reason())
-        .as("%s, %s", id, greedy)
-        .isEqualTo(greedy.end);
+    List<Lock> locks =
+        greedy == Greedy.SHARED_MEMORY
+            ? List.of(ONE_GREEDY_JOB, NEEDS_THE_WORKER)
+            : List.of(ONE_GREEDY_JOB);
+    locks.forEach(Lock::lock);
+    try {
+      insist(
+          "POST",
+          "",
+          Json.bytes(job(greedy.script, "id", id, "gpus", random.nextInt(2), "user", "1002")));
+      assertThat(insist("GET", "/wait", null).outcome().reason())
+          .as("%s, %s", id, greedy)
+          .isEqualTo(greedy.end);
+    } finally {
+      locks.forEach(Lock::unlock);
+    }
   }
 
   private void isStopped(String grace, int code) throws Exception {
