@@ -50,7 +50,9 @@ final class ChaosJob implements Callable<Void> {
 
   /** Members take a second to get ready, so that kills find claims in mid-attach. */
   static void applyPools(TestPools pools) throws IOException, InterruptedException {
-    Map<String, Object> slow = job("sleep 1; touch $TMPDIR/ready; exec sleep 86400", "gpus", 1);
+    // A job's own write fails in the moment that another has filled the disk.
+    Map<String, Object> slow =
+        job("until sleep 1 && touch $TMPDIR/ready; do :; done; exec sleep 86400", "gpus", 1);
     pools.fill(TestPools.pool("once", 2, slow));
     pools.fill(TestPools.pool("reused", 2, slow, "reuse", 5));
     pools.fill(TestPools.pool("cold", 0, slow, "reuse", 5));
