@@ -9,12 +9,15 @@ import dev.berth.step.ProcessTree.Part;
 import dev.berth.step.ProcessTrees;
 import dev.berth.step.Step;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Predicate;
 
 /** The namespaces and their supervisor. The command has not started when this step is done. */
 public final class ContainerStep implements Step {
+  public static final String NAME = "container";
+
   private static final Duration DYING = Duration.ofMillis(100);
 
   private final Supervisor supervisor;
@@ -31,7 +34,7 @@ public final class ContainerStep implements Step {
 
   @Override
   public String name() {
-    return "container";
+    return NAME;
   }
 
   @Override
@@ -80,7 +83,9 @@ public final class ContainerStep implements Step {
 
   @Override
   public boolean holds(Attempt attempt) throws IOException {
-    return !trees.of(attempt.id()).isEmpty(Part.SUPERVISOR);
+    // A seat that was being made for a member can bring its exit files back.
+    return !trees.of(attempt.id()).isEmpty(Part.SUPERVISOR)
+        || Files.exists(supervisor.exits().of(attempt.id()));
   }
 
   @Override

@@ -86,8 +86,12 @@ public final class Seats {
     return prepared;
   }
 
-  /** Once a claim's supervisor has ended: its logs become its own, and its variables are erased. */
-  public void leave(Attempt claim) throws IOException {
+  /**
+   * Once a claim's supervisor has ended: its logs become its own, and its variables are erased.
+   *
+   * @param memberHasEnded if so, the claim removes the exit files that a late seat has made for it
+   */
+  public void leave(Attempt claim, boolean memberHasEnded) throws IOException {
     Path logs = sandboxes.logs(claim.id());
     if (Files.isSymbolicLink(logs)) {
       Path early = Files.readSymbolicLink(logs);
@@ -97,6 +101,9 @@ public final class Seats {
     Claim held = requireNonNull(claim.claim());
     if (held.member() != null) {
       Files.deleteIfExists(sandboxes.seat(held.member()).resolve(ORDER));
+      if (memberHasEnded) {
+        Directories.delete(exits.of(held.member()));
+      }
     }
     Directories.delete(sandboxes.of(claim.id()));
   }

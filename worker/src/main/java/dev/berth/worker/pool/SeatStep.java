@@ -67,7 +67,14 @@ public final class SeatStep implements Step {
     if (seat.exists()) {
       ContainerStep.endSupervisor(attempt, seat);
     }
-    supervisor.seats().leave(attempt);
+    supervisor
+        .seats()
+        .leave(
+            attempt,
+            members
+                .partnerOf(attempt)
+                .filter(member -> !member.step(ContainerStep.NAME).undone())
+                .isEmpty());
     seat.removeOrFail();
   }
 
