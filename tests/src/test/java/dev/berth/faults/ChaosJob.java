@@ -27,8 +27,7 @@ import java.util.concurrent.locks.ReentrantLock;
 /** One container of a chaos run, as a client that repeats its requests sees it through. */
 final class ChaosJob implements Callable<Void> {
   /**
-   * Held by a job that fills /dev/shm, and while the worker is away. The kernel does not count such
-   * files against any process, so on its own it would kill the wrong job.
+   * Held by a memory hog, and while the worker is away: alone, the kernel may kill the wrong job.
    */
   static final Lock NEEDS_THE_WORKER = new ReentrantLock(true);
 
@@ -83,7 +82,7 @@ final class ChaosJob implements Callable<Void> {
     List<Greedy> kinds = List.of(Greedy.values());
     Greedy greedy = kinds.get(random.nextInt(kinds.size()));
     List<Lock> locks =
-        greedy == Greedy.SHARED_MEMORY
+        greedy.end == Reason.OUT_OF_MEMORY
             ? List.of(ONE_GREEDY_JOB, NEEDS_THE_WORKER)
             : List.of(ONE_GREEDY_JOB);
     locks.forEach(Lock::lock);

@@ -83,7 +83,7 @@ abstract class AllowanceGuard {
     if (exhausted && culprit.isPresent() && total() - comingBack > allowance.capacity()) {
       stopper.killNow(culprit.get().attempt().id(), outcome(culprit.get().use()));
     }
-    suspect(running, suspects.stream().findFirst().map(Taker::attempt));
+    suspect(running, culprit.map(Taker::attempt));
   }
 
   final boolean isDying(Attempt attempt) {
