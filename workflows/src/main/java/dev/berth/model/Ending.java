@@ -21,8 +21,7 @@ public record Ending(
   }
 
   public static Ending of(BerthException error) {
-    return new Ending(
-        null, new ApiError(error.kind(), BerthException.describe(error)), error.node());
+    return new Ending(null, ApiError.of(error), error.node());
   }
 
   /** The result, unless there is an error to throw. */

@@ -274,8 +274,7 @@ public final class NodeClient {
   }
 
   private static BerthException failure(byte[] json) {
-    ApiError error = Json.read(json, ApiError.class);
-    return error.error().because(error.message());
+    return Json.read(json, ApiError.class).toException();
   }
 
   private IOException cutOff(IOException cause) {

@@ -27,9 +27,7 @@ final class FrameStream {
 
   /** For a failure that comes after the status line has gone out. */
   synchronized void fail(BerthException failure) throws IOException {
-    send(
-        Frame.Type.ERROR,
-        Json.bytes(new ApiError(failure.kind(), BerthException.describe(failure))));
+    send(Frame.Type.ERROR, Json.bytes(ApiError.of(failure)));
     caller.close();
   }
 }

@@ -157,9 +157,7 @@ final class LogOutput implements LogReader.Sink {
     if (!framed) {
       throw failure;
     }
-    frame(
-        Frame.Type.ERROR,
-        Json.bytes(new ApiError(failure.kind(), BerthException.describe(failure))));
+    frame(Frame.Type.ERROR, Json.bytes(ApiError.of(failure)));
     batch.writeTo(caller);
     caller.close();
   }

@@ -130,8 +130,7 @@ public final class Gateway implements Closeable {
     try {
       answer = authority.answer(request, key);
     } catch (BerthException | IOException e) {
-      BerthException.Kind kind = e instanceof BerthException known ? known.kind() : UNAVAILABLE;
-      answer = new Answer(new ApiError(kind, BerthException.describe(e)), "", "");
+      answer = new Answer(ApiError.of(e), "", "");
     }
     Request.send(pipe, answer);
     return answer.refusal() == null && request.kind() == Request.Kind.TUNNEL;
