@@ -6,7 +6,7 @@
 <div class="heading title">
   <h1>${page.title()}</h1>
   @if(job != null)
-    @template.state(TaskGrid.stateOf(job))
+    @template.state(JobWords.state(job))
     <p>${JobWords.note(job)}</p>
     @if(job.taskOf() != null)<a href="/jobs/${job.taskOf()}">Its array</a>@endif
   @else

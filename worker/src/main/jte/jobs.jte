@@ -29,7 +29,7 @@
           <tbody>
             @for(var job : jobs)
               <tr>
-                <td>@template.state(TaskGrid.stateOf(job))</td>
+                <td>@template.state(JobWords.state(job))</td>
                 <td>
                   @template.name(job.id(), job.name(), job.node(), true)
                   <small>${job.name() == null ? "" : job.id()} ${page.jobs().cluster() ? job.node() : ""}</small>

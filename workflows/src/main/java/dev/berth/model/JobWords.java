@@ -105,6 +105,12 @@ public final class JobWords {
     return text.isEmpty() ? null : text;
   }
 
+  /** Its state, or for a job that is gone how it ended, as in "succeeded". */
+  public static String state(Status job) {
+    Outcome outcome = job.outcome();
+    return job.state() != State.GONE || outcome == null ? job.state().toString() : outcome.word();
+  }
+
   /** How long it has run or ran, and its limit. */
   public static String time(Status job) {
     Span limit = job.request() == null || job.array() != null ? null : job.request().timeout();

@@ -3,8 +3,7 @@ package dev.berth.worker.dashboard;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
-import dev.berth.model.Outcome;
-import dev.berth.model.State;
+import dev.berth.model.JobWords;
 import dev.berth.model.Status;
 import dev.berth.model.Sweep;
 import dev.berth.model.TaskId;
@@ -58,17 +57,11 @@ public record TaskGrid(
                 Map.of("array", array, "all", true, "limit", MOST_CELLS),
                 Status.class)
             .items()) {
-      TaskId.parse(task.id()).ifPresent(id -> latest.put(id.index(), stateOf(task)));
+      TaskId.parse(task.id()).ifPresent(id -> latest.put(id.index(), JobWords.state(task)));
     }
     Map<String, BitSet> states = new HashMap<>();
     latest.forEach((index, state) -> states.computeIfAbsent(state, _ -> new BitSet()).set(index));
     return page(visit, array, "", states);
-  }
-
-  /** As the API has it, except that a job which is gone says how it ended. */
-  public static String stateOf(Status job) {
-    Outcome outcome = job.outcome();
-    return job.state() != State.GONE || outcome == null ? job.state().toString() : outcome.word();
   }
 
   public String link(Cell cell) {
