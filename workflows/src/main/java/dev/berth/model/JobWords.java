@@ -29,7 +29,7 @@ public final class JobWords {
     facts.put("User", job.user());
     facts.put("Pool", job.pool() == null ? null : job.pool().name());
     facts.put("Member", job.pool() == null ? null : job.pool().member());
-    facts.put("Command", job.command().isEmpty() ? null : shellWords(job.command()));
+    facts.put("Command", job.command().isEmpty() ? null : Words.forShell(job.command()));
     facts.put("State", job.state() + (job.waiting() == null ? "" : ": it " + job.waiting()));
     facts.put("Outcome", job.outcome() == null ? null : job.outcome().summary());
     facts.put("Idle", job.idleReport(Instant.now()).map(report -> "it " + report).orElse(null));
@@ -130,11 +130,6 @@ public final class JobWords {
     return requireNonNullElse(
         job.idleReport(Instant.now()).orElse(job.waiting()),
         pool != null && job.id().equals(pool.member()) ? "warm in pool " + pool.name() : "");
-  }
-
-  /** Quoted, so that a shell would read the same words. */
-  public static String shellWords(List<String> command) {
-    return command.stream().map(Words::forShell).collect(joining(" "));
   }
 
   private static @Nullable OffsetDateTime local(@Nullable Instant instant) {

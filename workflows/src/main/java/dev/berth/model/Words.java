@@ -1,6 +1,7 @@
 package dev.berth.model;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
 
 import java.util.Arrays;
 import java.util.Collection;
@@ -38,6 +39,11 @@ public final class Words {
   /** One word of a shell's command line. In zsh, a leading = is expanded too. */
   public static String forShell(String word) {
     return word.matches("(?!=)[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'";
+  }
+
+  /** A command line, quoted so that a shell would read the same words. */
+  public static String forShell(List<String> words) {
+    return words.stream().map(Words::forShell).collect(joining(" "));
   }
 
   /** Spells out control characters, so that the text cannot steer a terminal or forge a line. */

@@ -2,7 +2,7 @@ package dev.berth.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.model.JobWords;
+import dev.berth.model.Words;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -22,9 +22,7 @@ final class CommandCells {
 
   static List<String> of(List<List<String>> commands) {
     List<List<String>> words =
-        commands.stream()
-            .map(command -> List.of(JobWords.shellWords(command).split(" ", -1)))
-            .toList();
+        commands.stream().map(command -> List.of(Words.forShell(command).split(" ", -1))).toList();
     Map<List<Object>, BitSet> differing = new HashMap<>();
     Map<List<Object>, List<String>> first = new HashMap<>();
     for (List<String> command : words) {

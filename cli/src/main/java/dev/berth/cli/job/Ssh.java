@@ -8,9 +8,9 @@ import static dev.berth.model.Words.quote;
 import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.console.Console;
 import dev.berth.cli.console.Exit;
-import dev.berth.model.JobWords;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.RunStatus;
+import dev.berth.model.Words;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,10 +46,7 @@ final class Ssh {
     Process ssh;
     try {
       // ssh hands the far shell one string, so each word is quoted.
-      ssh =
-          new ProcessBuilder("ssh", mode, "--", address, JobWords.shellWords(far))
-              .inheritIO()
-              .start();
+      ssh = new ProcessBuilder("ssh", mode, "--", address, Words.forShell(far)).inheritIO().start();
     } catch (IOException e) {
       throw UNAVAILABLE.because(where + ", and there is no ssh here to reach it with", e);
     }

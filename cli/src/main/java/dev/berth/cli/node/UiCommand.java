@@ -7,12 +7,11 @@ import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.client.ReportCommand;
 import dev.berth.cli.console.Console;
 import dev.berth.model.BerthException;
-import dev.berth.model.JobWords;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.Times;
+import dev.berth.model.Words;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
@@ -44,10 +43,7 @@ public final class UiCommand extends ReportCommand {
       String host = node.get("/v1/node", NodeStatus.class).address();
       answer.put(
           "ssh",
-          "ssh -N"
-              + forwards
-              + " "
-              + JobWords.shellWords(List.of(user.equals("?") ? host : user + "@" + host)));
+          "ssh -N" + forwards + " " + Words.forShell(user.equals("?") ? host : user + "@" + host));
     }
     report(answer, () -> url);
     if (!json && answer.has("expiresAt")) {
