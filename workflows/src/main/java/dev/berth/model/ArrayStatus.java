@@ -41,7 +41,10 @@ public record ArrayStatus(
             + (firstFailure.message() == null ? "" : "; the first: " + firstFailure.message()));
   }
 
-  /** As in "12/40 done, 2 failed, 4 running, 24 waiting". */
+  /**
+   * As in "12/40 done, 2 failed, 4 running, 24 waiting". {@link RunStatus#hasOpenTasks} relies on
+   * how it begins.
+   */
   public String summary() {
     return (succeeded + failed)
         + "/"
@@ -51,11 +54,6 @@ public record ArrayStatus(
         + part(running, "running")
         + part(waiting, "waiting")
         + part(cancelled, "cancelled");
-  }
-
-  /** Whether a run's {@code waiting} is an array's {@link #summary}, and not a reason. */
-  public static boolean isSummary(@Nullable String text) {
-    return text != null && text.matches("(?s)\\d+/\\d+ done.*");
   }
 
   private static String part(int count, String what) {

@@ -11,7 +11,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.client.BaseCommand;
 import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.client.NodeOption;
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.BerthException;
 import dev.berth.model.ExecRequest;
 import dev.berth.model.Frame;
@@ -99,7 +98,7 @@ public final class ExecCommand extends BaseCommand implements ExitsAsJob, TakesC
     RunStatus run = node.get(NodeOption.runPath(job.run()), RunStatus.class);
     if (run.ending() != null) {
       throw CONFLICT.because(run.id() + " is gone, not running");
-    } else if (ArrayStatus.isSummary(run.waiting())) {
+    } else if (run.hasOpenTasks()) {
       throw INVALID.because(run.id() + " is an array; name one of its tasks");
     } else if (run.members().isEmpty()) {
       throw CONFLICT.because(

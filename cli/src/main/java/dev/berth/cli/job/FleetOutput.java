@@ -149,7 +149,7 @@ final class FleetOutput {
   private static boolean isArray(RunStatus run) {
     GangStatus result = run.ending() == null ? null : run.ending().result();
     return run.members().isEmpty()
-        && (ArrayStatus.isSummary(run.waiting())
+        && (run.hasOpenTasks()
             || (result != null && result.members().getFirst().array() != null));
   }
 }

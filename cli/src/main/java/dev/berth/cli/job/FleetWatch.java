@@ -8,7 +8,6 @@ import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.client.NodeOption;
 import dev.berth.cli.console.Console;
 import dev.berth.cli.console.ProgressLine;
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.BerthException;
 import dev.berth.model.GangStatus;
 import dev.berth.model.RunStatus;
@@ -52,7 +51,7 @@ final class FleetWatch {
     RunStatus run = now();
     try (ProgressLine line = new ProgressLine()) {
       for (; run.ending() == null && run.members().isEmpty(); run = after(run)) {
-        if (ArrayStatus.isSummary(run.waiting())) {
+        if (run.hasOpenTasks()) {
           line.show(id + " " + run.waiting());
         }
       }

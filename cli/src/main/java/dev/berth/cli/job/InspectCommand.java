@@ -7,7 +7,6 @@ import dev.berth.cli.client.NodeOption;
 import dev.berth.cli.client.ReportCommand;
 import dev.berth.cli.console.Table;
 import dev.berth.model.ApiError;
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.GangStatus;
 import dev.berth.model.JobWords;
 import dev.berth.model.Location;
@@ -72,7 +71,7 @@ public final class InspectCommand extends ReportCommand {
     Table fields =
         new Table()
             .field("Id", run.id())
-            .field(ArrayStatus.isSummary(run.waiting()) ? "Tasks" : "Waiting", run.waiting());
+            .field(run.hasOpenTasks() ? "Tasks" : "Waiting", run.waiting());
     Table members = new Table().row("RANK", "NODE", "ID", "OUTCOME");
     GangStatus result = run.ending() == null ? null : run.ending().result();
     for (int rank = 0; rank < run.members().size(); rank++) {

@@ -85,7 +85,7 @@ record Finder(Answers own, Surveys surveys, JobIds ids) {
 
   private boolean isOpenArray(String id) {
     try {
-      return ArrayStatus.isSummary(ids.status(id, null).waiting());
+      return ids.status(id, null).hasOpenTasks();
     } catch (BerthException noSuchRun) {
       return false;
     }

@@ -3,7 +3,6 @@ package dev.berth.worker.dashboard;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.Location;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.RunStatus;
@@ -61,7 +60,7 @@ public record JobPage(
             ? run.ending().orThrow().members().getFirst()
             : found.waiting();
     TaskGrid tasks = null;
-    if (ArrayStatus.isSummary(run.waiting()) || (job != null && job.array() != null)) {
+    if (run.hasOpenTasks() || (job != null && job.array() != null)) {
       tasks = TaskGrid.ofCluster(visit, run.id());
     }
     return new JobPage(
