@@ -33,25 +33,7 @@ public record Request(
     Where where,
     boolean placeholder,
     @Nullable Instant startsBy) {
-  /** A job for any one node. */
-  public Request(
-      String id,
-      int user,
-      Priority priority,
-      Resources asks,
-      @Nullable Duration timeLimit,
-      Duration grace,
-      @Nullable String pool,
-      @Nullable String blockedBy,
-      int count,
-      @Nullable Integer userGpus,
-      GpuChoice choice) {
-    this(
-        id, user, priority, asks, timeLimit, grace, pool, blockedBy, count, userGpus, choice,
-        Where.ANY, false, null);
-  }
-
-  /** A single job with nothing but room to wait for. */
+  /** A single job for any one node, with nothing but room to wait for. */
   public static Request of(
       String id,
       int user,
@@ -61,7 +43,7 @@ public record Request(
       Duration grace,
       @Nullable String pool) {
     return new Request(
-        id, user, priority, asks, timeLimit, grace, pool, null, 1, null, GpuChoice.ANY);
+        id, user, priority, asks, timeLimit, grace, pool, /* blockedBy= */ null, /* count= */ 1, /* userGpus= */ null, GpuChoice.ANY, Where.ANY, /* placeholder= */ false, /* startsBy= */ null);
   }
 
   public Request blockedBy(String reason) {

@@ -1,5 +1,6 @@
 package dev.berth.worker.schedule;
 
+import dev.berth.linux.Identity;
 import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
@@ -163,21 +164,23 @@ public final class Inventories {
   Request request(Job job, GpuRequests.Supply supply) {
     Spec spec = job.spec();
     Claim claim = job.terms().claim();
-    return new Request(
-        job.id(),
-        job.admission().user().uid(),
-        job.role() == Role.MEMBER ? Priority.SPARE : Requests.priorityOf(spec),
-        askedBy(job, supply.all()),
-        spec.timeout() == null ? null : spec.timeout().duration(),
-        spec.graceOrDefault().duration(),
-        claim == null ? null : claim.revision(),
-        spec.onHold() ? "is held" : null,
-        job.tasks() == null ? 1 : job.tasks().remaining(),
-        limits.gpusOf(job.admission().user()),
-        claim != null
-            ? GpuChoice.ANY
-            : new GpuChoice(
-                supply.suitable(spec), spec.gpuMemory() == null ? 0 : spec.gpuMemory().bytes()));
+    Identity user = job.admission().user();
+    Request request =
+        Requests.of(
+                job.id(),
+                user.uid(),
+                spec,
+                askedBy(job, supply.all()),
+                job.role() == Role.MEMBER ? Priority.SPARE : Requests.priorityOf(spec),
+                claim == null ? null : claim.revision(),
+                supply.suitable(spec))
+            .times(job.tasks() == null ? 1 : job.tasks().remaining())
+            .withUserGpus(limits.gpusOf(user));
+    if (claim != null) {
+      // It gets its member's GPUs.
+      request = request.choosing(GpuChoice.ANY);
+    }
+    return spec.onHold() ? request.blockedBy("is held") : request;
   }
 
   /**
