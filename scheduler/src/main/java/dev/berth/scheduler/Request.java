@@ -43,7 +43,20 @@ public record Request(
       Duration grace,
       @Nullable String pool) {
     return new Request(
-        id, user, priority, asks, timeLimit, grace, pool, /* blockedBy= */ null, /* count= */ 1, /* userGpus= */ null, GpuChoice.ANY, Where.ANY, /* placeholder= */ false, /* startsBy= */ null);
+        id,
+        user,
+        priority,
+        asks,
+        timeLimit,
+        grace,
+        pool,
+        /* blockedBy= */ null,
+        /* count= */ 1,
+        /* userGpus= */ null,
+        GpuChoice.ANY,
+        Where.ANY,
+        /* placeholder= */ false,
+        /* startsBy= */ null);
   }
 
   public Request blockedBy(String reason) {
@@ -77,7 +90,7 @@ public record Request(
   public Request asPlaceholder(@Nullable Instant start) {
     return with(copy -> {
       copy.count = 1;
-      copy.where = new Where(1, null, where.allGpus(), Set.of());
+      copy.where = new Where(1, null, where.allGpus(), Set.of(), Set.of());
       copy.placeholder = true;
       copy.startsBy = start;
     });

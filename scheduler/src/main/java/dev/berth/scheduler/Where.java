@@ -21,16 +21,12 @@ public record Where(
     boolean allGpus,
     Set<String> reserved,
     Set<String> full) {
-  public static final Where ANY = new Where(1, null, false, Set.of());
+  public static final Where ANY = new Where(1, null, false, Set.of(), Set.of());
 
   public Where {
     if (nodes < 1) {
       throw new IllegalArgumentException("a job needs at least 1 node, not " + nodes);
     }
-  }
-
-  public Where(int nodes, @Nullable Set<String> among, boolean allGpus, Set<String> reserved) {
-    this(nodes, among, allGpus, reserved, Set.of());
   }
 
   boolean allows(String node) {

@@ -180,7 +180,7 @@ final class ClusterPlanTest {
             job("huge", 1, 9, null),
             gang("wide", 4, 1, null),
             gang("tall", 2, 8, null),
-            job("nowhere", 1, 1, null).on(new Where(1, Set.of(), false, Set.of())),
+            job("nowhere", 1, 1, null).on(new Where(1, Set.of(), false, Set.of(), Set.of())),
             job("held", 1, 1, null).blockedBy("is held"));
 
     Map<String, String> reasons = new HashMap<>();
@@ -213,8 +213,8 @@ final class ClusterPlanTest {
 
     ClusterPlan plan =
         plan(
-            job("all", 1, 0, null).on(new Where(1, null, true, Set.of())),
-            job("after", 1, 1, null).on(new Where(1, Set.of("c"), false, Set.of())));
+            job("all", 1, 0, null).on(new Where(1, null, true, Set.of(), Set.of())),
+            job("after", 1, 1, null).on(new Where(1, Set.of("c"), false, Set.of(), Set.of())));
 
     assertThat(plan.placements()).containsExactly(new Placement("all", List.of("c"), true));
   }
@@ -318,11 +318,11 @@ final class ClusterPlanTest {
   }
 
   private static Request had(Request job, String reserved) {
-    return job.on(new Where(1, null, false, Set.of(reserved)));
+    return job.on(new Where(1, null, false, Set.of(reserved), Set.of()));
   }
 
   private static Request gang(String id, int nodes, int gpus, Integer minutes) {
-    return job(id, 1, gpus, minutes).on(new Where(nodes, null, false, Set.of()));
+    return job(id, 1, gpus, minutes).on(new Where(nodes, null, false, Set.of(), Set.of()));
   }
 
   private static Request job(String id, int user, int gpus, Integer minutes) {

@@ -173,7 +173,7 @@ final class ClusterPropertiesTest {
 
   private static Request job(String id, Resources asks, int nodes) {
     return Request.of(id, 0, Priority.NORMAL, asks, null, Duration.ZERO, null)
-        .on(new Where(nodes, null, false, Set.of()));
+        .on(new Where(nodes, null, false, Set.of(), Set.of()));
   }
 
   private static Resources freeAt(Simulation node, Instant time) {

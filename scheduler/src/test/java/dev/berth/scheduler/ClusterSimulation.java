@@ -60,7 +60,7 @@ final class ClusterSimulation {
     Request job = nodes.get(home).randomJob(user).as("job-" + made++);
     int members = job.reserves() && random.nextInt(5) == 0 ? random.nextInt(2, 4) : 1;
     Set<String> among = members == 1 && random.nextInt(6) == 0 ? Set.of(home) : null;
-    submit(job.on(new Where(members, among, false, Set.of())));
+    submit(job.on(new Where(members, among, false, Set.of(), Set.of())));
   }
 
   Map<String, Inventory> inventories() {
@@ -90,7 +90,7 @@ final class ClusterSimulation {
           plan.reservations().keySet().stream()
               .filter(node -> plan.reservations().get(node).job().equals(id))
               .collect(toSet());
-      return job.on(new Where(job.where().nodes(), job.where().among(), false, reserved));
+      return job.on(new Where(job.where().nodes(), job.where().among(), false, reserved, Set.of()));
     });
   }
 

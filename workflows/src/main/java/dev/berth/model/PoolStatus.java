@@ -30,28 +30,21 @@ public record PoolStatus(
     List<String> variables,
     @Nullable String problem,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String check) {
-  /** A pool with no failing check. */
-  public PoolStatus(
-      String name,
-      int size,
-      int ready,
-      int warming,
-      int claimed,
-      String user,
-      boolean shared,
-      int reuse,
-      @Nullable String image,
-      int gpus,
-      List<String> variables,
-      @Nullable String problem) {
-    this(
-        name, size, ready, warming, claimed, user, shared, reuse, image, gpus, variables, problem,
-        null);
-  }
-
   /** Without what only the pool's users may know. */
   public PoolStatus advertised() {
     return new PoolStatus(
-        name, size, ready, warming, claimed, user, shared, reuse, null, gpus, List.of(), null);
+        name,
+        size,
+        ready,
+        warming,
+        claimed,
+        user,
+        shared,
+        reuse,
+        /* image= */ null,
+        gpus,
+        /* variables= */ List.of(),
+        /* problem= */ null,
+        /* check= */ null);
   }
 }
