@@ -44,6 +44,12 @@ public record Holder(
    */
   public record Member(String pool, boolean ready, @Nullable Integer onlyFor) {}
 
+  /** The same holder, with the id, user and pool under which another scheduler knows it. */
+  public Holder knownAs(String otherId, int otherUser, @Nullable Member otherMember) {
+    return new Holder(
+        otherId, otherUser, priority, holds, endsBy, leaving, otherMember, gpus, shareBytes);
+  }
+
   boolean givesWayTo(Priority other) {
     return !leaving && priority.isPreemptible() && priority.compareTo(other) < 0;
   }

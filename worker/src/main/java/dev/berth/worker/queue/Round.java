@@ -181,18 +181,12 @@ final class Round {
 
   private Holder renumbered(Holder holder, Stock stock) {
     Holder.Member member = holder.member();
-    return new Holder(
+    return holder.knownAs(
         holder.id(),
         numberOf(holder.user(), stock),
-        holder.priority(),
-        holder.holds(),
-        holder.endsBy(),
-        holder.leaving(),
         member == null || member.onlyFor() == null
             ? member
-            : new Holder.Member(member.pool(), member.ready(), numberOf(member.onlyFor(), stock)),
-        holder.gpus(),
-        holder.shareBytes());
+            : new Holder.Member(member.pool(), member.ready(), numberOf(member.onlyFor(), stock)));
   }
 
   /** Users are the same across nodes if their names are. */

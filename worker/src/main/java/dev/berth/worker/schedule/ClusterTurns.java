@@ -117,20 +117,14 @@ public final class ClusterTurns {
     Attempt attempt = ledger.get(holder.id());
     Grant grant = ledger.job(attempt.jobId()).terms().grant();
     Holder.Member member = holder.member();
-    return new Holder(
+    return holder.knownAs(
         grant == null ? holder.id() + " here" : grant.ticket(),
         holder.user(),
-        holder.priority(),
-        holder.holds(),
-        holder.endsBy(),
-        holder.leaving(),
         member == null
             ? null
             : new Holder.Member(
                 requireNonNull(attempt.memberState()).membership().pool(),
                 member.ready(),
-                member.onlyFor()),
-        holder.gpus(),
-        holder.shareBytes());
+                member.onlyFor()));
   }
 }
