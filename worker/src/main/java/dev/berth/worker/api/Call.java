@@ -1,5 +1,7 @@
 package dev.berth.worker.api;
 
+import dev.berth.process.JobLog;
+import dev.berth.model.Span;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
@@ -86,6 +88,16 @@ public abstract sealed class Call permits HttpCall, InnerCall {
       throw INVALID.because("a reason may have up to " + LONGEST_REASON + " characters");
     }
     return Words.printable(reason);
+  }
+
+  /** The grace period of a stop, or null for the job's own. */
+  @Nullable Span grace() {
+    return query("grace").map(Span::parse).orElse(null);
+  }
+
+  /** Where a request for logs resumes. */
+  JobLog.Cursor logCursor() {
+    return query("from").map(JobLog.Cursor::parse).orElse(JobLog.Cursor.START);
   }
 
   /** What a request for logs asks of them. */

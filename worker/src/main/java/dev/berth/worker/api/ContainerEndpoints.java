@@ -205,7 +205,7 @@ public final class ContainerEndpoints {
   }
 
   private void destroy(Call call) throws IOException, InterruptedException {
-    Span grace = call.query("grace").map(Span::parse).orElse(null);
+    Span grace = call.grace();
     Job job = lookup.find(call.peer(), call.subject());
     String id = job.id();
     if (call.flag("exact") && !id.equals(call.subject())) {

@@ -128,7 +128,7 @@ public final class FleetEndpoints {
   }
 
   private void destroy(Call call) throws IOException, InterruptedException {
-    Span grace = call.query("grace").map(Span::parse).orElse(null);
+    Span grace = call.grace();
     Status job = status(call, call.subject());
     if (job.state() != State.GONE) {
       neighbours.destroy(call.node(), new DestroyRequest(job.id(), grace));
@@ -139,7 +139,7 @@ public final class FleetEndpoints {
   private void logs(Call call) throws IOException, InterruptedException {
     String id = status(call, call.subject()).id();
     boolean follow = call.flag("follow");
-    JobLog.Cursor cursor = call.query("from").map(JobLog.Cursor::parse).orElse(JobLog.Cursor.START);
+    JobLog.Cursor cursor = call.logCursor();
     LogOptions options = call.logOptions();
     // The other node puts in the times.
     LogOutput output = LogOutput.to(call, false);
@@ -226,7 +226,7 @@ public final class FleetEndpoints {
   }
 
   private void cancel(Call call) throws IOException, InterruptedException {
-    Span grace = call.query("grace").map(Span::parse).orElse(null);
+    Span grace = call.grace();
     surveys.requireTemporal();
     RunStatus run = awaitRun(call, call.subject(), any -> true);
     if (run.ending() == null) {

@@ -23,7 +23,7 @@ public record LogEndpoint(Ledger ledger, Statuses statuses, Sandboxes sandboxes,
   private void serve(Call call) throws IOException, InterruptedException {
     Job job = new Lookup(ledger).find(call.peer(), call.subject());
     boolean follow = call.flag("follow");
-    JobLog.Cursor from = call.query("from").map(JobLog.Cursor::parse).orElse(JobLog.Cursor.START);
+    JobLog.Cursor from = call.logCursor();
     if (from.equals(JobLog.Cursor.START)) {
       from = call.logOptions().start(sandboxes, job);
     }
