@@ -90,10 +90,10 @@ public final class Policy {
             : "user " + quote(spec.user()) + " is not among the node's remote-users");
   }
 
-  /** How a caller is known to other nodes, where uids may differ: by name. Root is empty. */
-  public Optional<String> nameForOtherNodes(Peer caller) throws IOException, InterruptedException {
+  /** How a caller is known to other nodes, where uids may differ: by name. Null for root. */
+  public @Nullable String nameForOtherNodes(Peer caller) throws IOException, InterruptedException {
 
-    return caller.uid() == 0 ? Optional.empty() : Optional.of(accounts.of(caller).name());
+    return caller.uid() == 0 ? null : accounts.of(caller).name();
   }
 
   /** A caller's job as other nodes get it. Only root may choose whom it runs as. */

@@ -92,7 +92,7 @@ record Finder(Answers own, Surveys surveys, JobIds ids) {
   }
 
   @Nullable String nameOf(Peer caller) throws IOException, InterruptedException {
-    return own.policy().nameForOtherNodes(caller).orElse(null);
+    return own.policy().nameForOtherNodes(caller);
   }
 
   private Location search(Peer caller, String text, List<Match> here, List<BerthException> refusals)

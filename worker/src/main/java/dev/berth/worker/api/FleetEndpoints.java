@@ -255,7 +255,7 @@ public final class FleetEndpoints {
 
   private RunStatus awaitRun(Call call, String id, Predicate<RunStatus> condition)
       throws IOException, InterruptedException {
-    String user = policy.nameForOtherNodes(call.peer()).orElse(null);
+    String user = policy.nameForOtherNodes(call.peer());
     return poll(call, () -> ids.status(id, user), condition);
   }
 
@@ -279,7 +279,7 @@ public final class FleetEndpoints {
       @Nullable String logsFrom,
       @Nullable LogOptions options)
       throws IOException, InterruptedException {
-    String user = policy.nameForOtherNodes(call.peer()).orElse(null);
+    String user = policy.nameForOtherNodes(call.peer());
     surveys.requireTemporal();
     return neighbours.ask(call.node(), topic, new Question(container, user, logsFrom, options));
   }
