@@ -50,9 +50,9 @@ public final class Policy {
     return new Identity(self.uid(), gid, self.groups(), self.umask(), self.name(), self.home());
   }
 
-  /** Only root can reach a Temporal of the node's own, so only a site's is held to the lists. */
+  /** Whether {@code remote-users} and {@code remote-volumes} apply. They need not on a lone node, whose Temporal only root can reach. */
   public boolean restrictsWorkflows() {
-    return settings.get(Setting.TEMPORAL).contains(":");
+    return settings.hasSharedTemporal();
   }
 
   /** A workflow's job that names no user runs as nobody, and never as a person. */

@@ -133,7 +133,7 @@ public final class Formation {
     Optional<FirstNode> first = firstNode();
     if (first.isPresent()) {
       first.get().remove(node);
-    } else if (!settings.get(Setting.TEMPORAL).contains(":")) {
+    } else if (!settings.hasSharedTemporal()) {
       throw inNoCluster();
     } else if (records.find(node).filter(Records.Sighting::alive).isPresent()) {
       throw CONFLICT.because(

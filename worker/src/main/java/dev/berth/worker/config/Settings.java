@@ -76,6 +76,11 @@ public final class Settings {
     return membership;
   }
 
+  /** Whether Temporal is a site's or a cluster's, which other nodes reach too. */
+  public boolean hasSharedTemporal() {
+    return get(Setting.TEMPORAL).contains(":");
+  }
+
   @SuppressWarnings("unchecked") // Only the setting's own parser fills its slot.
   public <T> Optional<T> find(Setting<T> setting) {
     return Optional.ofNullable((T) values.get(setting.key()));
