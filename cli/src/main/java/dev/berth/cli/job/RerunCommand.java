@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.client.NodeOption;
+import dev.berth.cli.client.RegistryLogin;
 import dev.berth.cli.client.ReportCommand;
-import dev.berth.cli.node.ImageCommand;
 import dev.berth.model.Ids;
 import dev.berth.model.Size;
 import dev.berth.model.Span;
@@ -53,8 +53,7 @@ public final class RerunCommand extends ReportCommand {
     Status earlier =
         NodeOption.onlyHere(node, id, () -> node.get(NodeClient.container(id), Status.class));
     Spec request = requireNonNull(earlier.request());
-    NodeClient caller =
-        request.image() == null ? node : ImageCommand.withCredentials(node, request.image());
+    NodeClient caller = RegistryLogin.forJob(node, request.image());
     // The id is chosen here, so that a request which is repeated makes one job.
     Spec changes =
         Spec.builder()

@@ -1,5 +1,6 @@
 package dev.berth.cli.job;
 
+import dev.berth.cli.client.RegistryLogin;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 
@@ -80,7 +81,7 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
     }
     Spec local = withInheritance(spec, node);
     NodeClient caller =
-        spec.image() == null ? node : ImageCommand.withCredentials(node, spec.image());
+        RegistryLogin.forJob(node, spec.image());
     Interrupts.Stop stop = gently -> destroy(node, id, gently);
     Interrupts.trap(id, stop);
     Status status = launch(caller, local, id);

@@ -6,24 +6,18 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.client.BaseCommand;
 import dev.berth.cli.client.LocalNode;
 import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.client.RegistryLogin;
 import dev.berth.cli.client.ReportCommand;
-import dev.berth.cli.console.Console;
 import dev.berth.cli.console.ProgressLine;
 import dev.berth.cli.console.Table;
 import dev.berth.image.format.Reference;
-import dev.berth.image.registry.DockerConfig;
-import dev.berth.model.BerthException;
 import dev.berth.model.ImageStatus;
-import dev.berth.model.Json;
 import dev.berth.model.Size;
-import dev.berth.worker.api.ImageEndpoints;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -44,38 +38,6 @@ public final class ImageCommand extends BaseCommand {
   @Override
   public Integer call() {
     throw INVALID.because("say what to do: berth image pull, import, ls, rm, share or unshare");
-  }
-
-  /** For a job on this node: with the caller's login, unless its image needs no pull. */
-  public static NodeClient withCredentials(NodeClient node, String reference)
-      throws IOException, InterruptedException {
-    DockerConfig config = new DockerConfig(System.getenv());
-    if (!config.exists()) {
-      return node;
-    }
-    Reference wanted = Reference.parse(reference);
-    return Arrays.stream(node.acrossRestarts(() -> node.get("/v1/images", ImageStatus[].class)))
-            .anyMatch(image -> wanted.means(image.name(), image.digest()))
-        ? node
-        : loggedIn(node, config, reference);
-  }
-
-  /** Read here and not in the worker, which never touches a user's files. */
-  private static NodeClient loggedIn(NodeClient node, DockerConfig config, String reference)
-      throws InterruptedException {
-    try {
-      return config
-          .credentialsFor(reference)
-          .map(credentials ->
-              node.withHeader(
-                  ImageEndpoints.CREDENTIALS_HEADER,
-                  Base64.getEncoder().encodeToString(Json.bytes(credentials))))
-          .orElse(node);
-    } catch (BerthException e) {
-      // Most images need no login, and the pull of one that does will say so.
-      Console.say(e.getMessage() + "; pulling without them");
-      return node;
-    }
   }
 
   private static String sharedPath(String reference) {
@@ -105,9 +67,7 @@ public final class ImageCommand extends BaseCommand {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-      NodeClient node =
-          loggedIn(
-              node(), new DockerConfig(System.getenv()), Reference.parse(reference).toString());
+      NodeClient node = RegistryLogin.forPull(node(), Reference.parse(reference).toString());
       LocalNode.ensureRunning(node);
       ImageStatus image;
       try (ProgressLine progress = new ProgressLine()) {
