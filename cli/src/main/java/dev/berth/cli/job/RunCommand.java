@@ -1,5 +1,6 @@
 package dev.berth.cli.job;
 
+import java.util.Optional;
 import dev.berth.cli.client.RegistryLogin;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static java.util.Objects.requireNonNull;
@@ -150,34 +151,15 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
 
   private Status launch(NodeClient node, Spec spec, String id)
       throws IOException, InterruptedException {
-    try (ProgressLine progress = new ProgressLine()) {
-      Thread watcher = Threads.named("progress").newThread(() -> showProgress(node, id, progress));
-      watcher.start();
-      try {
-        return node.acrossRestarts(() ->
-            node.call("POST", "/v1/containers" + (detach ? "" : "?attach"), spec, Status.class));
-      } finally {
-        // First, so that the interrupt cannot meet a write.
-        progress.close();
-        watcher.interrupt();
-      }
-    }
+    String path = "/v1/containers" + (detach ? "" : "?attach");
+    return new Progress(node, NodeClient.container(id), Duration.ofMillis(300), RunCommand::launchProgress)
+        .during(() -> node.call("POST", path, spec, Status.class));
   }
 
-  private static void showProgress(NodeClient node, String id, ProgressLine progress) {
-    while (!Thread.currentThread().isInterrupted()) {
-      try {
-        Thread.sleep(300);
-        Status status = node.get(NodeClient.container(id), Status.class);
-        if (status.state() == State.LAUNCHING && status.waiting() != null) {
-          progress.show(id + " " + status.waiting());
-        }
-      } catch (InterruptedException launched) {
-        return;
-      } catch (IOException | BerthException notYetKnown) {
-        // The request to launch reports whatever is really wrong.
-      }
-    }
+  private static Optional<String> launchProgress(Status job) {
+    return job.state() == State.LAUNCHING && job.waiting() != null
+        ? Optional.of(job.id() + " " + job.waiting())
+        : Optional.empty();
   }
 
   private static void destroy(NodeClient node, String id, boolean gently)
