@@ -3,7 +3,6 @@ package dev.berth.model;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +35,10 @@ public record QueueEntry(
     @Nullable Instant expectedStart,
     @Nullable String reason) {
 
-  /** The status of a job that no node has yet, as far as the queue knows it. */
+  /**
+   * For an entry of the cluster's queue, which has no node yet: its status, as far as that is
+   * known.
+   */
   public Status asStatus(@Nullable String taskOf) {
     Spec asked =
         Spec.builder()
@@ -47,36 +49,7 @@ public record QueueEntry(
             .timeout(timeout)
             .priority(priority == Spec.Priority.NORMAL ? null : priority)
             .build();
-    return new Status(
-        id,
-        name,
-        node,
-        state,
-        user,
-        /* pool= */ null,
-        /* command= */ List.of(),
-        reason,
-        /* gpus= */ List.of(),
-        /* simulatedGpus= */ false,
-        /* withheldGpus= */ Map.of(),
-        /* pid= */ null,
-        createdAt,
-        startedAt,
-        /* stoppingAt= */ null,
-        /* goneAt= */ null,
-        /* outcome= */ null,
-        /* stoppedBy= */ null,
-        new Usage(null, null, 0, null, null),
-        /* steps= */ List.of(),
-        /* survivors= */ List.of(),
-        /* advice= */ null,
-        /* remedy= */ null,
-        /* attempt= */ 1,
-        /* earlierAttempts= */ List.of(),
-        asked,
-        /* array= */ null,
-        taskOf,
-        idleSince,
-        /* idleStopAt= */ null);
+    return new UnplacedJob(id, user, name, /* command= */ List.of(), asked, createdAt)
+        .queued(reason, taskOf);
   }
 }
