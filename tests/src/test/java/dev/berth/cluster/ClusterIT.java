@@ -37,23 +37,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Three nodes on one Temporal. They are costly to start, so the tests share them. */
+/** Runs, gangs and the command line, on three nodes that share one Temporal. */
 @OnHost
 @Tag(OnHost.LONG)
-final class ClusterIT {
+final class ClusterIT extends SharedClusterFixture {
 
-  private static Cluster cluster;
-
-  @RegisterExtension
-  static final AfterTestExecutionCallback logs =
-      context -> {
-        if (context.getExecutionException().isPresent()) {
-          cluster.printLogs();
-          for (Status left : cluster.live()) {
-            cluster.worker(left.node()).api.stop(left.id(), "0s");
-          }
-        }
-      };
+  
 
   private final Path marks = Host.newDirectory();
 
@@ -80,10 +69,7 @@ final class ClusterIT {
     cluster.server.assertNoStateIsPast(cluster.client);
   }
 
-  @AfterAll
-  static void stop() throws Exception {
-    cluster.close();
-  }
+  
 
   @Test
   void runsAJobOnceHoweverOftenItIsAskedFor() throws Exception {

@@ -36,26 +36,15 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @OnHost
 @Tag(OnHost.LONG)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-final class HabitsIT {
+final class HabitsIT extends SharedClusterFixture {
   private static final int LAST = Order.DEFAULT + 1;
   private static final String ALICE = Integer.toString(Cluster.MEMBER);
   private static final String BOB = Integer.toString(Cluster.OTHER_MEMBER);
 
-  private static Cluster cluster;
+  
   private static Worker n0;
   private static Worker n1;
   private static Worker n2;
-
-  @RegisterExtension
-  static final AfterTestExecutionCallback logs =
-      context -> {
-        if (context.getExecutionException().isPresent()) {
-          cluster.printLogs();
-          for (Status left : cluster.live()) {
-            cluster.worker(left.node()).api.stop(left.id(), "0s");
-          }
-        }
-      };
 
   @BeforeAll
   static void start() throws Exception {
@@ -66,13 +55,9 @@ final class HabitsIT {
   }
 
   @AfterAll
-  static void stop() throws Exception {
-    try {
-      cluster.assertNothingLeaked();
-    } finally {
-      cluster.close();
-    }
-  }
+  static void leavesNothing() throws Exception {
+ cluster.assertNothingLeaked();
+ }
 
   @Test
   void aJobIsListedAndFoundFromAnotherNodeByItsOwnerAlone() throws Exception {
@@ -321,7 +306,7 @@ final class HabitsIT {
     eventually(
         Duration.ofMinutes(2),
         () -> {
-          Thread.sleep(250);
+          Cluster.pace();
           assertThat(
                   cluster.client.listExecutions(
                       "WorkflowType = 'Destroy' AND ExecutionStatus = 'Running'"))

@@ -45,19 +45,11 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The cluster's one queue, on three nodes of two GPUs. */
 @OnHost
 @Tag(OnHost.LONG)
-final class QueueIT {
+final class QueueIT extends SharedClusterFixture {
   private static final Span NODE_TIMEOUT = Span.parse(System.getProperty("cluster.timeout", "15s"));
   private static final String USER = Integer.toString(Cluster.MEMBER);
 
-  private static Cluster cluster;
-
-  @RegisterExtension
-  static final AfterTestExecutionCallback logs =
-      context -> {
-        if (context.getExecutionException().isPresent()) {
-          cluster.printLogs();
-        }
-      };
+  
 
   private final Path marks = Host.newDirectory();
 
@@ -74,10 +66,7 @@ final class QueueIT {
     cluster.server.assertNoStateIsPast(cluster.client);
   }
 
-  @AfterAll
-  static void stop() throws Exception {
-    cluster.close();
-  }
+  
 
   @Test
   void aLargeJobAndAGangKeepTheirRoomFromLaterJobsLocalOrNot() throws Exception {
