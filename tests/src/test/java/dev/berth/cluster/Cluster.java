@@ -11,7 +11,6 @@ import dev.berth.model.Json;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.State;
 import dev.berth.model.Status;
-import dev.berth.testing.Api;
 import dev.berth.testing.Host;
 import dev.berth.testing.Shell;
 import dev.berth.workflow.ClusterQueue;
@@ -42,87 +41,6 @@ final class Cluster {
   static final int GROUP = 4000;
   static final int METRICS_PORT = 9090;
 
-  /** A node of the cluster. */
-  final class Worker {
-    final String name;
-    final String address;
-    final Path home = Host.newDirectory();
-    final Api api = new Api(home.resolve("berth.sock"));
-    Shell shell;
-
-    Worker(int number) throws Exception {
-      name = "n" + number;
-      address = "10.77.0." + (10 + number);
-      Shell.sh(
-          """
-          ip netns add $1; ip link add $1 type veth peer name eth0 netns $1; ip link set $1 master cluster up
-          ip -n $1 address add $2/24 dev eth0; ip -n $1 link set eth0 up; ip -n $1 link set lo up
-          """,
-          name,
-          address);
-    }
-
-    /** Of two flags with one name, the later counts. */
-    void start(String... more) throws Exception {
-      List<String> words =
-          new ArrayList<>(
-              List.of(
-                  "node",
-                  server.flag(),
-                  "--node-name=" + name,
-                  "--node-address=" + address,
-                  "--simulate-gpus=" + GPUS,
-                  "--labels=own=" + name + ",half=" + (name.equals("n0") ? "a" : "b"),
-                  "--group=" + GROUP,
-                  "--remote-users=nobody," + MEMBER + "," + OTHER_MEMBER));
-      words.addAll(flags);
-      words.addAll(List.of(more));
-      for (String tool : List.of("crun", "conmon", "tini")) {
-        words.add("--" + tool + "=" + Host.tool(tool));
-      }
-      shell =
-          startCli(List.of("nsenter", "--net=/run/netns/" + name), words.toArray(String[]::new));
-    }
-
-    void awaitReady() {
-      eventually(
-          Duration.ofMinutes(2), () -> assertThat(state(name)).as(shell.err()).isEqualTo("ready"));
-      awaitConnected();
-    }
-
-    void awaitConnected() {
-      eventually(
-          Duration.ofMinutes(2),
-          () -> assertThat(api.node().temporalReachable()).as(shell.err()).isTrue());
-    }
-
-    void kill() throws InterruptedException {
-      shell.process.destroyForcibly().waitFor();
-    }
-
-    /** Pulls its cable, or puts it back. Neither end is told. */
-    void setConnected(boolean connected) throws Exception {
-      Shell.sh("ip link set $1 $2", name, connected ? "master cluster" : "nomaster");
-    }
-
-    Shell startCli(List<String> prefix, String... arguments) throws Exception {
-      List<String> words = new ArrayList<>(prefix);
-      words.add(berth.toString());
-      words.addAll(List.of(arguments));
-      ProcessBuilder builder = new ProcessBuilder(words).directory(Host.scratch().toFile());
-      builder.environment().putAll(Map.of("BERTH_HOME", home.toString(), "CALLERS_OWN", "private"));
-      return Shell.start(builder);
-    }
-
-    Shell.Result cli(String... arguments) throws Exception {
-      return startCli(List.of(), arguments).finish();
-    }
-
-    Shell.Result cliAs(int uid, String... arguments) throws Exception {
-      return startCli(Host.asUser(uid, GROUP), arguments).finish();
-    }
-  }
-
   final List<Worker> workers = new ArrayList<>();
   final ClusterTemporal server;
 
@@ -132,7 +50,9 @@ final class Cluster {
   /** The launcher that workers and commands are started with from now on. */
   Path berth;
 
-  private final List<String> flags;
+  /** For every {@code berth node}. */
+  final List<String> flags;
+
   private final Set<String> processesBefore;
   private final Set<String> cgroupsBefore;
   private final List<String> mountsBefore;
@@ -161,7 +81,7 @@ final class Cluster {
     // A real server's limit. The first release's nodes cannot start together under it.
     server = new ClusterTemporal(onSite, berth.equals(Host.berth()) ? 10 : 100);
     for (int number = 0; number < size; number++) {
-      workers.add(new Worker(number));
+      workers.add(new Worker(this, number));
     }
     mountsBefore = Host.mounts();
     for (Worker worker : workers) {

@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.model.GangStatus;
 import dev.berth.model.Status;
 import dev.berth.testing.OnHost;

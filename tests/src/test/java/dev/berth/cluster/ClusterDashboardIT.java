@@ -21,8 +21,8 @@ final class ClusterDashboardIT {
   void followsTheClusterAsItLosesANodeAndThenTemporal() throws Exception {
     Cluster cluster = Cluster.onSiteTemporal(2, "--node-timeout=10s");
     try {
-      Cluster.Worker near = cluster.worker("n0");
-      Cluster.Worker far = cluster.worker("n1");
+      Worker near = cluster.worker("n0");
+      Worker far = cluster.worker("n1");
       String user = "" + Cluster.MEMBER;
       String id =
           far.api

@@ -6,7 +6,6 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.faults.DeadMount;
 import dev.berth.model.GangStatus;
 import dev.berth.model.GpuStatus;
@@ -29,20 +28,15 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
-import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Runs, gangs and the command line, on three nodes that share one Temporal. */
 @OnHost
 @Tag(OnHost.LONG)
 final class ClusterIT extends SharedClusterFixture {
-
-  
 
   private final Path marks = Host.newDirectory();
 
@@ -68,8 +62,6 @@ final class ClusterIT extends SharedClusterFixture {
     cluster.assertNothingLeaked();
     cluster.server.assertNoStateIsPast(cluster.client);
   }
-
-  
 
   @Test
   void runsAJobOnceHoweverOftenItIsAskedFor() throws Exception {

@@ -5,7 +5,6 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.model.GangStatus;
 import dev.berth.model.State;
 import dev.berth.model.Status;

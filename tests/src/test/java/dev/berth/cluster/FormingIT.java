@@ -5,7 +5,6 @@ import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.model.Span;
 import dev.berth.model.State;
 import dev.berth.model.Status;

@@ -6,11 +6,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.model.Json;
 import dev.berth.model.NodeStatus;
 import dev.berth.model.State;
-import dev.berth.model.Status;
 import dev.berth.model.UserUsage;
 import dev.berth.testing.Host;
 import dev.berth.testing.OnHost;
@@ -29,8 +27,6 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
-import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
-import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The commands of one machine, used on three. The last test cuts a node off. */
 @OnHost
@@ -41,7 +37,6 @@ final class HabitsIT extends SharedClusterFixture {
   private static final String ALICE = Integer.toString(Cluster.MEMBER);
   private static final String BOB = Integer.toString(Cluster.OTHER_MEMBER);
 
-  
   private static Worker n0;
   private static Worker n1;
   private static Worker n2;
@@ -56,8 +51,8 @@ final class HabitsIT extends SharedClusterFixture {
 
   @AfterAll
   static void leavesNothing() throws Exception {
- cluster.assertNothingLeaked();
- }
+    cluster.assertNothingLeaked();
+  }
 
   @Test
   void aJobIsListedAndFoundFromAnotherNodeByItsOwnerAlone() throws Exception {

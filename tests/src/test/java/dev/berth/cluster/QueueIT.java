@@ -7,7 +7,6 @@ import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.model.ArrayStatus;
 import dev.berth.model.GangStatus;
 import dev.berth.model.GpuStatus;
@@ -33,14 +32,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
-import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The cluster's one queue, on three nodes of two GPUs. */
 @OnHost
@@ -48,8 +44,6 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 final class QueueIT extends SharedClusterFixture {
   private static final Span NODE_TIMEOUT = Span.parse(System.getProperty("cluster.timeout", "15s"));
   private static final String USER = Integer.toString(Cluster.MEMBER);
-
-  
 
   private final Path marks = Host.newDirectory();
 
@@ -65,8 +59,6 @@ final class QueueIT extends SharedClusterFixture {
     cluster.assertNothingLeaked();
     cluster.server.assertNoStateIsPast(cluster.client);
   }
-
-  
 
   @Test
   void aLargeJobAndAGangKeepTheirRoomFromLaterJobsLocalOrNot() throws Exception {

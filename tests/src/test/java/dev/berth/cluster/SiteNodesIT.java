@@ -2,7 +2,6 @@ package dev.berth.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.cluster.Cluster.Worker;
 import dev.berth.linux.Directories;
 import dev.berth.testing.OnHost;
 import dev.berth.testing.Shell;
