@@ -7,6 +7,7 @@ import dev.berth.gpu.nvml.StandInDriver.Trouble;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
@@ -28,15 +29,16 @@ class HelperFailureTest extends NvmlFixture {
 
   @Test
   void setsApartAGpuThatBlocksTheWholeLibraryUntilItRecovers() throws IOException {
-    machineWith(2, SHORT);
-    nvml.discover();
+    impatientMachineWith(2);
     driver.setTrouble(0, Trouble.HANG_WITH_LOCK);
 
     assertThat(reason(assertTimeout(Duration.ofSeconds(3), () -> usage(0))))
         .contains("did not answer");
-    eventually(() -> assertThat(driver.hungCalls()).hasSize(2));
-    eventually(() -> assertThat(usage(1)).isEqualTo(IDLE));
-    long shared = driver.clients().get(2);
+    awaitHungCalls(2);
+    long shared = awaitSharedHelper(1);
+
+    awaitHungCalls(3);
+    eventually(() -> assertThat(runningHelpers()).containsExactly(shared));
 
     driver.setTrouble(0, Trouble.NONE);
     eventually(() -> assertThat(usage(0)).isEqualTo(IDLE));
@@ -45,16 +47,15 @@ class HelperFailureTest extends NvmlFixture {
 
   @Test
   void startsNoMoreHelpersWhileOneCannotBeKilled() throws IOException {
-    machineWith(2, SHORT);
-    nvml.discover();
+    impatientMachineWith(2);
     driver.setTrouble(0, Trouble.UNKILLABLE);
-    usage(0);
-    eventually(() -> assertThat(driver.hungCalls()).hasSize(2));
+    awaitHungCalls(2);
+    List<Long> started = driver.clients();
 
     Awaitility.await()
         .during(SHORT.multipliedBy(5))
         .untilAsserted(() -> assertThat(reason(usage(0))).contains("did not answer"));
-    assertThat(driver.clients()).hasSize(2);
+    assertThat(driver.clients()).isEqualTo(started);
     eventually(() -> assertThat(usage(1)).isEqualTo(IDLE));
 
     driver.setTrouble(0, Trouble.NONE);
@@ -93,10 +94,9 @@ class HelperFailureTest extends NvmlFixture {
 
   @Test
   void doesNotWaitForAReplacementThatCannotStart() throws IOException {
-    machineWith(1, SHORT);
-    nvml.discover();
+    long shared = impatientMachineWith(1);
     driver.set("hangs", 1);
-    ProcessHandle.of(driver.clients().get(0)).orElseThrow().destroyForcibly();
+    ProcessHandle.of(shared).orElseThrow().destroyForcibly();
 
     assertThat(reason(assertTimeout(Duration.ofSeconds(3), () -> usage(0))))
         .contains("did not answer");
@@ -122,6 +122,37 @@ class HelperFailureTest extends NvmlFixture {
       worker.toHandle().destroyForcibly();
     }
     eventually(() -> assertThat(runningHelpers()).isEmpty());
+  }
+
+  /**
+   * Discovers GPUs whose calls time out soon, and returns their helper's pid. On a busy machine a
+   * healthy helper that has just started may miss that deadline too, and be replaced. So these
+   * tests ask again until they see the state that they need, and assume no helper's pid.
+   */
+  private long impatientMachineWith(int gpus) throws IOException {
+    machineWith(gpus, SHORT);
+    eventually(() -> assertThat(nvml.discover().devices()).hasSize(gpus));
+    return awaitSharedHelper(0);
+  }
+
+  /** The pid of the only helper, once it has answered about a GPU and lived on. */
+  private long awaitSharedHelper(int gpu) throws IOException {
+    eventually(() -> {
+      List<Long> before = runningHelpers();
+      assertThat(usage(gpu)).isEqualTo(IDLE);
+      assertThat(runningHelpers()).hasSize(1).isEqualTo(before);
+    });
+    return runningHelpers().getFirst();
+  }
+
+  /** Asks about GPU 0 until so many calls have hung. */
+  private void awaitHungCalls(int count) {
+    eventually(() -> {
+      if (driver.hungCalls().size() < count) {
+        usage(0);
+      }
+      assertThat(driver.hungCalls()).hasSize(count);
+    });
   }
 
   static final class Worker {
