@@ -2,9 +2,10 @@ package dev.berth.gpu.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.junit.jupiter.api.Assertions.assertTimeout;
 
 import dev.berth.gpu.topology.Link.Proximity;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -73,11 +74,13 @@ class PlacementTest {
   void isQuickOnTheHardestSizes() {
     BiFunction<Integer, Integer, Link> irregular =
         (first, second) -> new Link(new Random(first * 64L + second).nextInt(5), Proximity.SYSTEM);
+    ThreadMXBean threads = ManagementFactory.getThreadMXBean();
     for (int size : List.of(16, 64)) {
-      assertThat(
-              assertTimeout(
-                  Duration.ofSeconds(2), () -> Placement.choose(range(size), size / 2, irregular)))
-          .hasSize(size / 2);
+      // CPU time, which does not grow when the machine is busy.
+      long before = threads.getCurrentThreadCpuTime();
+      assertThat(Placement.choose(range(size), size / 2, irregular)).hasSize(size / 2);
+      assertThat(Duration.ofNanos(threads.getCurrentThreadCpuTime() - before))
+          .isLessThan(Duration.ofSeconds(2));
     }
   }
 
