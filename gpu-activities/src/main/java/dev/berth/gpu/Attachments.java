@@ -44,7 +44,7 @@ final class Attachments {
   }
 
   /** Brings the driver in line with the drains. */
-  synchronized void tend() {
+  synchronized void followDrains() {
     Set<String> unneeded = detachUnneeded();
     for (String parent : List.copyOf(away.keySet())) {
       if (!unneeded.contains(parent) && !pinned.containsKey(parent)) {

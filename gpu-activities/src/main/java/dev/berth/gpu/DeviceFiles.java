@@ -19,7 +19,7 @@ final class DeviceFiles {
   }
 
   /** Whether a path, as a job sees it, opens one NVIDIA GPU or slice. */
-  static boolean isOneGpus(String path) {
+  static boolean belongsToOneGpu(String path) {
     return path.matches("/dev/(nvidia|nvidia-caps/nvidia-cap)\\d+");
   }
 }

@@ -42,7 +42,7 @@ record GpuGrants(
             takesAny(attempt) && inventory.in(Availability.FREE).size() >= Math.max(1, slow);
         all &=
             canPassOver
-                ? inventory.believe(
+                ? inventory.recordAnswer(
                     answer.getKey(), GpuDriver.Answer.withhold("the driver is slow to answer"))
                 : answer.getValue().join();
       }
@@ -83,12 +83,12 @@ record GpuGrants(
                     holder.allocation().gpuPart() != null
                         && (holder.startedAt() != null
                             || holder.step(AllocationStep.NAME).applied()));
-    synchronized (inventory.turn(gpu.uuid())) {
+    synchronized (inventory.lockFor(gpu.uuid())) {
       if (isShared.getAsBoolean()) {
         return true;
       }
       GpuDriver.Answer answer = inventory.driver().askToGrant(gpu);
-      return isShared.getAsBoolean() || inventory.believe(gpu, answer);
+      return isShared.getAsBoolean() || inventory.recordAnswer(gpu, answer);
     }
   }
 }

@@ -46,7 +46,7 @@ public final class GpuInventory {
   private final ExecutorService threads = Threads.onDemand("gpu-question");
   private final Set<String> underReview = ConcurrentHashMap.newKeySet();
   private final Ledger ledger;
-  private final Map<String, Object> turns = new ConcurrentHashMap<>();
+  private final Map<String, Object> locks = new ConcurrentHashMap<>();
   private final GpuDrains drains;
   private final Optional<Attachments> attachments;
   private final Map<String, String> doubts = new ConcurrentHashMap<>();
@@ -230,9 +230,9 @@ public final class GpuInventory {
   private void review(Gpu gpu, boolean measure) {
     try {
       // One question at a time: asking a simulated GPU must not collide with its next job.
-      synchronized (turn(gpu.uuid())) {
+      synchronized (lockFor(gpu.uuid())) {
         if (holders.of(gpu.uuid()).isEmpty()) {
-          believe(gpu, driver.ask(gpu));
+          recordAnswer(gpu, driver.ask(gpu));
         }
       }
       if (measure) {
@@ -253,7 +253,8 @@ public final class GpuInventory {
     new GpuReturns(this, holders, meter, ledger, threads).takeBack(attempt, jobIsEmpty);
   }
 
-  boolean believe(Gpu gpu, GpuDriver.Answer answer) {
+  /** Quarantines a GPU or releases it, as the driver's answer says. Returns whether it is usable. */
+  boolean recordAnswer(Gpu gpu, GpuDriver.Answer answer) {
     boolean usable = answer.use() != GpuDriver.Use.MAYBE_IN_USE;
     if (usable && doubts.remove(gpu.uuid()) != null) {
       log.info("{} is out of quarantine", gpu.uuid());
@@ -271,8 +272,8 @@ public final class GpuInventory {
   }
 
   /** The lock for questions about one GPU. */
-  Object turn(String uuid) {
-    return turns.computeIfAbsent(uuid, _ -> new Object());
+  Object lockFor(String uuid) {
+    return locks.computeIfAbsent(uuid, _ -> new Object());
   }
 
   private void drainFor(String uuid, String fault) {
@@ -283,7 +284,7 @@ public final class GpuInventory {
 
   /** Lets go of the GPUs that are drained and empty, and takes back those that no longer are. */
   public void followDrains() {
-    attachments.ifPresent(Attachments::tend);
+    attachments.ifPresent(Attachments::followDrains);
   }
 
   /** For a driver that could not be used when the worker started. */

@@ -52,7 +52,7 @@ record GpuReturns(
   /** Returns why the GPU is withheld, if it is. */
   private Optional<String> takeBack(String id, String uuid, boolean jobIsEmpty) {
     Gpu gpu = inventory.find(List.of(uuid)).stream().findFirst().orElse(null);
-    synchronized (inventory.turn(uuid)) {
+    synchronized (inventory.lockFor(uuid)) {
       // Another undo may have returned it meanwhile, and another job may have it by now.
       if (!ledger.get(id).heldGpus().contains(uuid)) {
         return Optional.empty();
@@ -73,7 +73,7 @@ record GpuReturns(
           return Optional.of(uuid + " is quarantined: " + answer.detail());
         }
         if (gpu != null) {
-          inventory.believe(gpu, answer);
+          inventory.recordAnswer(gpu, answer);
         }
       }
       return ledger.atomically(() -> {

@@ -107,7 +107,7 @@ public record NvidiaEdits(Path dev, Cdi cdi, NvidiaDriverFiles files, SharedDevi
             .toList();
     // Minor numbers can change at boot, and a spec from before would open another job's GPU.
     for (Device node : listed.devices()) {
-      if (DeviceFiles.isOneGpus(node.path()) && !own.contains(node.path())) {
+      if (DeviceFiles.belongsToOneGpu(node.path()) && !own.contains(node.path())) {
         throw LAUNCH_FAILED.because(
             "the CDI spec is stale ("
                 + node.path()

@@ -256,7 +256,7 @@ public final class NvidiaGpus implements GpuDriver, Maintenance {
         false,
         device.nodes().stream()
             .map(node -> DeviceFiles.inside(edits.dev(), node))
-            .filter(path -> device.minor() < 0 || DeviceFiles.isOneGpus(path))
+            .filter(path -> device.minor() < 0 || DeviceFiles.belongsToOneGpu(path))
             .toList(),
         device.memoryBytes() == 0 ? null : device.memoryBytes(),
         device.nearbyCpus(),

@@ -25,7 +25,7 @@ public record SharedDevices(List<String> patterns) {
         throw INVALID.because(
             quote(pattern) + " is not a path under /dev, with or without a * at its end");
       }
-      if (DeviceFiles.isOneGpus(pattern)) {
+      if (DeviceFiles.belongsToOneGpu(pattern)) {
         throw INVALID.because(quote(pattern) + " belongs to one GPU, and cannot be shared");
       }
     }
@@ -51,7 +51,7 @@ public record SharedDevices(List<String> patterns) {
       for (Path node : nodes) {
         String inside = DeviceFiles.inside(dev, node);
         if (inside.startsWith(pattern.replace("*", ""))
-            && !DeviceFiles.isOneGpus(inside)
+            && !DeviceFiles.belongsToOneGpu(inside)
             && Files.exists(node)
             && !Files.isDirectory(node)) {
           devices.add(DeviceFiles.at(dev, node));

@@ -109,7 +109,7 @@ public final class LocalNode {
       throws IOException, InterruptedException {
     ProcessBuilder builder =
         new ProcessBuilder(command).inheritIO().redirectInput(new File("/dev/null"));
-    Caller.removeLaunchers(builder.environment());
+    Caller.removeLauncherVariables(builder.environment());
     if (builder.start().waitFor() != 0) {
       throw UNAVAILABLE.because(complaint);
     }

@@ -20,10 +20,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * once.
  */
 final class Watchdog {
-  private static final long LOOK_MILLIS = 1000;
-  private static final int LOOKS_BEFORE_ASKING = 2;
-  private static final int LOOKS_BETWEEN_QUESTIONS = 5;
-  private static final int LOOKS_FOR_AN_ANSWER = 4;
+  private static final long TICK_MILLIS = 1000;
+  private static final int TICKS_BEFORE_ASKING = 2;
+  private static final int TICKS_BETWEEN_QUESTIONS = 5;
+  private static final int TICKS_FOR_AN_ANSWER = 4;
 
   private static final Set<SocketChannel> PATIENT = ConcurrentHashMap.newKeySet();
   private static final Set<SocketChannel> IMPATIENT = ConcurrentHashMap.newKeySet();
@@ -44,8 +44,8 @@ final class Watchdog {
 
   private static void keepAsking(Path socket) {
     try {
-      for (int looks = LOOKS_BEFORE_ASKING; ; looks = LOOKS_BETWEEN_QUESTIONS) {
-        Thread.sleep(looks * LOOK_MILLIS);
+      for (int ticks = TICKS_BEFORE_ASKING; ; ticks = TICKS_BETWEEN_QUESTIONS) {
+        Thread.sleep(ticks * TICK_MILLIS);
         if (forgetClosed()) {
           Thread question = Threads.named("ping").newThread(() -> ping(socket));
           question.start();
@@ -57,17 +57,17 @@ final class Watchdog {
     }
   }
 
-  /** It counts looks and not time, since this process may itself have been suspended. */
+  /** It counts ticks and not time, since this process may itself have been suspended. */
   private static void awaitAnswer(Thread question) throws IOException, InterruptedException {
-    for (int looks = 0; question.isAlive(); looks++) {
-      if (looks == LOOKS_FOR_AN_ANSWER && forgetClosed() && !PATIENT.isEmpty()) {
+    for (int ticks = 0; question.isAlive(); ticks++) {
+      if (ticks == TICKS_FOR_AN_ANSWER && forgetClosed() && !PATIENT.isEmpty()) {
         Console.say(NodeClient.WAITING);
       }
       for (SocketChannel channel :
-          looks >= LOOKS_FOR_AN_ANSWER ? IMPATIENT : Set.<SocketChannel>of()) {
+          ticks >= TICKS_FOR_AN_ANSWER ? IMPATIENT : Set.<SocketChannel>of()) {
         channel.close();
       }
-      question.join(LOOK_MILLIS);
+      question.join(TICK_MILLIS);
     }
   }
 

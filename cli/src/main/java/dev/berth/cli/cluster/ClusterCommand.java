@@ -75,7 +75,7 @@ public final class ClusterCommand extends ReportCommand {
     @Override
     public Integer call() throws IOException, InterruptedException {
       String query = NodeClient.query("address", address == null ? null : Address.parse(address));
-      ClusterStatus cluster = Change.make(node(), "PUT", PATH + query, null);
+      ClusterStatus cluster = MembershipChange.make(node(), "PUT", PATH + query, null);
       report(
           cluster,
           () ->
@@ -118,7 +118,8 @@ public final class ClusterCommand extends ReportCommand {
     @Override
     public Integer call() throws IOException, InterruptedException {
       String text = Token.parse(token.equals("-") ? firstLine() : token).text();
-      ClusterStatus cluster = Change.make(node(), "POST", PATH + "/join", Map.of("token", text));
+      ClusterStatus cluster =
+          MembershipChange.make(node(), "POST", PATH + "/join", Map.of("token", text));
       report(cluster, () -> "This node has joined the cluster at " + cluster.address() + ".");
       return 0;
     }
@@ -140,7 +141,9 @@ public final class ClusterCommand extends ReportCommand {
   static final class Leave extends ReportCommand {
     @Override
     public Integer call() throws IOException, InterruptedException {
-      report(Change.make(node(), "DELETE", PATH, null), () -> "This node has left the cluster.");
+      report(
+          MembershipChange.make(node(), "DELETE", PATH, null),
+          () -> "This node has left the cluster.");
       return 0;
     }
   }

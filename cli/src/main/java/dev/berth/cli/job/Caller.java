@@ -47,7 +47,7 @@ public final class Caller {
   /** Every variable, as the caller had it. */
   private static Map<String, String> environment() {
     Map<String, String> variables = new TreeMap<>(System.getenv());
-    removeLaunchers(variables);
+    removeLauncherVariables(variables);
     for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
       if (variable.getKey().startsWith(NOTED)) {
         variables.put(variable.getKey().substring(NOTED.length()), variable.getValue());
@@ -57,7 +57,7 @@ public final class Caller {
   }
 
   /** Removes the launcher's notes, and what it set for this JVM alone. */
-  public static void removeLaunchers(Map<String, String> variables) {
+  public static void removeLauncherVariables(Map<String, String> variables) {
     variables.keySet().removeIf(name -> name.startsWith(NOTED) || SET_BY_LAUNCHER.contains(name));
   }
 
@@ -100,7 +100,7 @@ public final class Caller {
   }
 
   /** PWD, if the caller's shell has another name than this for the directory, through a link. */
-  static Map<String, String> nameOf(String directory) {
+  static Map<String, String> pwdVariable(String directory) {
     String name = System.getenv().getOrDefault(NOTED + "PWD", directory);
     try {
       return !name.equals(directory)

@@ -126,7 +126,7 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
       pool.variables().forEach(env::remove);
     }
     if (onHost && spec.workdir() == null) {
-      env.putAll(Caller.nameOf(Caller.directory()));
+      env.putAll(Caller.pwdVariable(Caller.directory()));
     }
     env.putAll(spec.env());
     Spec job = (onHost ? inCallersDirectory(spec) : spec).toBuilder().env(env).build();

@@ -70,7 +70,7 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
   private final Policy policy;
   private final int mostThreads;
   private final Semaphore strangers = new Semaphore(MOST_REQUESTS_OF_STRANGERS);
-  private final Bodies bodies = new Bodies();
+  private final BodyLimiter bodyLimiter = new BodyLimiter();
 
   private ApiServer(Routes routes, Cgroups cgroups, Policy policy) {
     this.routes = routes;
@@ -151,7 +151,7 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
         throw FORBIDDEN.because("a job may not use the node's API");
       }
       Routes.Match match = routes.find(request.getMethod(), Request.getPathInContext(request));
-      serve(match, new HttpCall(request, response, caller.peer(), match.subject(), bodies));
+      serve(match, new HttpCall(request, response, caller.peer(), match.subject(), bodyLimiter));
       callback.succeeded();
     } catch (BerthException e) {
       fail(response, callback, statusFor(e.kind()), e.kind(), e);

@@ -1,7 +1,5 @@
 package dev.berth.worker.api;
 
-import dev.berth.process.JobLog;
-import dev.berth.model.Span;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
@@ -9,8 +7,10 @@ import dev.berth.ledger.Job;
 import dev.berth.ledger.Ledger;
 import dev.berth.model.BerthException;
 import dev.berth.model.Json;
+import dev.berth.model.Span;
 import dev.berth.model.Times;
 import dev.berth.model.Words;
+import dev.berth.process.JobLog;
 import dev.berth.process.LogOptions;
 import dev.berth.worker.access.Peer;
 import java.io.ByteArrayInputStream;
@@ -36,10 +36,10 @@ public abstract sealed class Call permits HttpCall, InnerCall {
 
   private final Peer peer;
   private final String subject;
-  private final Bodies bodies;
+  private final BodyLimiter bodyLimiter;
 
-  Call(Peer peer, String subject, Bodies bodies) {
-    this.bodies = bodies;
+  Call(Peer peer, String subject, BodyLimiter bodyLimiter) {
+    this.bodyLimiter = bodyLimiter;
 
     this.peer = peer;
     this.subject = subject;
@@ -111,11 +111,11 @@ public abstract sealed class Call permits HttpCall, InnerCall {
 
   <T> T body(Class<T> type) throws IOException {
     InputStream body = bodyStream();
-    byte[] start = body.readNBytes(Bodies.SMALL_BYTES);
-    if (start.length < Bodies.SMALL_BYTES) {
+    byte[] start = body.readNBytes(BodyLimiter.SMALL_BYTES);
+    if (start.length < BodyLimiter.SMALL_BYTES) {
       return Json.read(start, type);
     }
-    try (var _ = bodies.awaitTurn(peer.uid())) {
+    try (var _ = bodyLimiter.awaitTurn(peer.uid())) {
       return Json.read(
           Json.readLimited(new SequenceInputStream(new ByteArrayInputStream(start), body)), type);
     } catch (InterruptedException e) {

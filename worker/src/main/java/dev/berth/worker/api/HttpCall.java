@@ -18,8 +18,8 @@ final class HttpCall extends Call {
   private final Request request;
   private final Response response;
 
-  HttpCall(Request request, Response response, Peer peer, String subject, Bodies bodies) {
-    super(peer, subject, bodies);
+  HttpCall(Request request, Response response, Peer peer, String subject, BodyLimiter bodyLimiter) {
+    super(peer, subject, bodyLimiter);
     this.request = request;
     this.response = response;
   }

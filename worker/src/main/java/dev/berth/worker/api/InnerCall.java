@@ -23,7 +23,7 @@ final class InnerCall extends Call {
   private @Nullable Object answer;
 
   InnerCall(String path, Map<String, ?> query, Peer peer, String subject) {
-    super(peer, subject, new Bodies());
+    super(peer, subject, new BodyLimiter());
     this.path = path;
     this.query = query;
   }

@@ -55,7 +55,7 @@ public final class Authority implements FirstNode {
   }
 
   /** Makes a home the first node's. One that is already keeps its authority and its members. */
-  static Membership found(Home home, String name, Address address, Duration lifetime, Instant now)
+  static Membership establish(Home home, String name, Address address, Duration lifetime, Instant now)
       throws IOException {
     if (!Files.exists(Membership.file(home))) {
       Directories.delete(home.cluster());

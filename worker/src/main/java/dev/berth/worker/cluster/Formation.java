@@ -86,7 +86,8 @@ public final class Formation {
     } else if (before.filter(old -> old.port() == address.port()).isEmpty()) {
       Gateway.bind(address.port()).close();
     }
-    Membership first = Authority.found(home, settings.nodeName(), address, lifetime, Instant.now());
+    Membership first =
+        Authority.establish(home, settings.nodeName(), address, lifetime, Instant.now());
     changed = true;
     return statusOf(first);
   }

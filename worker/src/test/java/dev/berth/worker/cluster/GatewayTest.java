@@ -55,7 +55,7 @@ final class GatewayTest {
     try (ServerSocket free = new ServerSocket(0)) {
       address = new Address("127.0.0.1", free.getLocalPort());
     }
-    membership = Authority.found(home("first"), "first", address, YEAR, now);
+    membership = Authority.establish(home("first"), "first", address, YEAR, now);
     authority = new Authority(home("first"), membership, YEAR, records, () -> now);
     gateway = new Gateway(home("first"), address.port(), authority, this::echo);
     gateway.listen();

@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 
 /** Bounds the memory that requests take while their bodies arrive and are parsed. */
-final class Bodies {
+final class BodyLimiter {
   /** Most bodies are smaller than this, and never wait. */
   static final int SMALL_BYTES = 16 << 10;
 

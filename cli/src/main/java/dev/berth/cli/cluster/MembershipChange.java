@@ -15,11 +15,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Has the node make, join or leave a cluster, and waits for the worker that follows. */
-final class Change {
+final class MembershipChange {
   private static final Duration RESTARTING = Duration.ofMinutes(2);
   private static final Duration PAUSE = Duration.ofMillis(100);
 
-  private Change() {}
+  private MembershipChange() {}
 
   static ClusterStatus make(NodeClient node, String method, String path, @Nullable Object body)
       throws IOException, InterruptedException {
