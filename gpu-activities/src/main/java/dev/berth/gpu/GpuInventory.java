@@ -32,8 +32,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The state of each GPU. Allocations and drains are in the ledger. Doubts, about a GPU that no
- * container holds, are not: the driver is asked again before every grant.
+ * The state of each GPU. Allocations and drains are in the ledger. A doubt is the reason why a GPU
+ * that no container holds may be in use all the same. Doubts are only in memory, since the driver
+ * is asked again before every grant.
  */
 public final class GpuInventory {
   private static final Logger log = LoggerFactory.getLogger(GpuInventory.class);
@@ -81,7 +82,10 @@ public final class GpuInventory {
     return grantable().stream().map(Gpu::model).distinct().sorted().toList();
   }
 
-  /** How many a job gets that asks for all. A drained one would keep it from the others too. */
+  /**
+   * How many a job gets that asks for all. Drained GPUs are left out, or the job would wait for
+   * them.
+   */
   public int all() {
     return Math.max(
         1, mostTogether(grantable().stream().filter(gpu -> drain(gpu) == null).toList()));
@@ -253,7 +257,9 @@ public final class GpuInventory {
     new GpuReturns(this, holders, meter, ledger, threads).takeBack(attempt, jobIsEmpty);
   }
 
-  /** Quarantines a GPU or releases it, as the driver's answer says. Returns whether it is usable. */
+  /**
+   * Quarantines a GPU or releases it, as the driver's answer says. Returns whether it is usable.
+   */
   boolean recordAnswer(Gpu gpu, GpuDriver.Answer answer) {
     boolean usable = answer.use() != GpuDriver.Use.MAYBE_IN_USE;
     if (usable && doubts.remove(gpu.uuid()) != null) {

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param obstacle null if it can be given room
  * @param asks what it would take there, which is no GPU if it joins others on one
  * @param joined the GPU that it would share with others
- * @param named the whole GPUs that would be set aside for it, if it is particular
+ * @param named the whole GPUs that would be set aside for it, if only certain ones suit it
  */
 record Fit(
     Node node,

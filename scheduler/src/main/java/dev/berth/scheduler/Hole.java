@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The room that a node has left, as far as packing cares.
+ * The room that a node has left, as {@link Demand} needs it to compare placements.
  *
  * @param room with the GPUs that are whole
  * @param gpuBytes the memory of the node's largest GPU; 0 if none can be shared

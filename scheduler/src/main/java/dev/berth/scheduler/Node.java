@@ -69,7 +69,7 @@ final class Node {
     return asks.fitsIn(room.obtainableBy(job.priority())) ? null : Cause.NO_ROOM;
   }
 
-  /** A start whose time is unknown may yet be early enough. */
+  /** True if {@code start} is unknown, since it may turn out early enough. */
   boolean endsBeforeMaintenance(Request job, @Nullable Instant start) {
     Instant closesAt = inventory.closesAt();
     if (closesAt == null || start == null || job.priority() == Priority.SPARE) {

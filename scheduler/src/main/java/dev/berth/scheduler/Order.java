@@ -39,8 +39,9 @@ final class Order {
   private Order() {}
 
   /**
-   * Gives each job its turn, and an array another for as long as {@code starts} says that it used
-   * the last. Each turn counts against the job's user, so that users alternate.
+   * Offers each job to {@code starts}, in order. An array is offered again, once for each task,
+   * until {@code starts} returns false. Each turn counts against the job's user, so that users
+   * alternate.
    */
   static void visit(
       List<Request> oldestFirst,

@@ -33,7 +33,10 @@ final class Pass {
   private final Placing placing;
   private final Reserving reserving;
 
-  /** By shape, the jobs that got nothing since a node last changed. Their like get nothing too. */
+  /**
+   * The waits of jobs that got no room since a node last changed, by {@link Request#shape}. A later
+   * job of the same shape gets the same wait.
+   */
   private final Map<Request, Wait> refused = new HashMap<>();
 
   /** The GPUs that count against a user's limit, on all nodes. Counted when they are asked for. */
@@ -139,13 +142,16 @@ final class Pass {
     } else if (job.reserves() && !job.choice().isAny() && keepGpus(job, fits)) {
       refused.clear();
     } else if (nodes.size() > 1) {
-      // One node is asked sooner than a shape is looked up.
+      // With only one node, trying the job there is faster than this cache.
       refused.put(job.shape(), wait);
     }
     return wait;
   }
 
-  /** Or others would take each GPU that it needs while it waited for the next. */
+  /**
+   * Holds back the free ones among the particular GPUs that a job needs. Otherwise later jobs would
+   * take each of them while it waited for the rest.
+   */
   private static boolean keepGpus(Request job, List<Fit> fits) {
     List<Fit> keeping =
         fits.stream()

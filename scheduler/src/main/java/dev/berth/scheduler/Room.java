@@ -155,8 +155,9 @@ final class Room {
   }
 
   /**
-   * For a job that is particular, the whole GPUs that it could have now or in a moment: first the
-   * free ones, smallest first, and then those of holders that are leaving or would give way.
+   * For a job that only certain GPUs suit, the whole GPUs that it could have now or in a moment:
+   * first the free ones, smallest first, and then those of holders that are leaving or would give
+   * way.
    */
   List<String> gpusFor(Request job, int count) {
     List<String> gpus = new ArrayList<>();

@@ -44,7 +44,9 @@ final class Shortfall {
     return Wait.of(Cause.TOO_FEW_NODES, job.asks()).among(wanted, fits.size());
   }
 
-  /** It would be no help to open a node that is too small. */
+  /**
+   * A node that is both closed and too small counts as too small, since opening it would not help.
+   */
   private static Cause causeOf(Fit fit) {
     return fit.obstacle() == Cause.CLOSED && !fit.asks().fitsIn(fit.node().inventory.capacity())
         ? Cause.TOO_LARGE

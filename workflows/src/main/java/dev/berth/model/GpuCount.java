@@ -50,7 +50,10 @@ public record GpuCount(int count, List<String> devices) {
     return of(devices);
   }
 
-  /** How many that is on a node. Asking for all of none is asking for one. */
+  /**
+   * How many that is on a node. On a node with no GPUs, "all" counts as one, so that the job does
+   * not fit.
+   */
   public int outOf(int installed) {
     return count < 0 ? Math.max(1, installed) : count;
   }

@@ -47,8 +47,8 @@ public final class Json {
   private Json() {}
 
   /**
-   * The two that Berth uses, each loaded when it is met. JavaTimeModule would load twenty, in every
-   * run of the command line.
+   * Reads and writes Instant and Duration, the only time types that Berth uses, and loads each
+   * class on first use. JavaTimeModule would load twenty, in every run of the command line.
    */
   private static SimpleModule times() {
     SimpleModule times = new SimpleModule("times");

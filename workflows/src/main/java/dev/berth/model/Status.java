@@ -64,7 +64,7 @@ public record Status(
     @Nullable Instant idleStopAt) {
 
   public Status {
-    // A history from before there were attempts has neither.
+    // A status in a history from an earlier release has neither field.
     attempt = Math.max(1, attempt);
     earlierAttempts = earlierAttempts == null ? List.of() : earlierAttempts;
   }

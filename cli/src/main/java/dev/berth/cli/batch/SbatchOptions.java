@@ -259,8 +259,8 @@ final class SbatchOptions {
   }
 
   /**
-   * Those that are the same for every task and attempt. So a rerun of some tasks divides the work
-   * as before.
+   * The job's variables, with the SLURM_ ones that are the same for every task and attempt. They
+   * are fixed now, so a rerun of some tasks sees the original task count.
    */
   private Map<String, String> variables(Spec spec, String jobName, String host) {
     Map<String, String> variables = SlurmValues.exported(export);

@@ -42,7 +42,8 @@ public final class LocalNode {
           + " ]; do sleep 1; done; exit $status";
 
   /**
-   * Nor does a service, whose jobs are everyone's, have the limits and priorities of its starter.
+   * Resets the limits and priorities that the worker would inherit from whoever starts it, since it
+   * runs every user's jobs.
    */
   private static final String AS_A_SERVICE =
       """

@@ -62,7 +62,7 @@ final class CertificateCommand extends BaseCommand {
     return 0;
   }
 
-  /** A new one, since another user could have left links in any other. */
+  /** The directory must be new, since another user could have left links in an existing one. */
   private static Path create(Path folder) throws IOException {
     try {
       return Files.createDirectory(

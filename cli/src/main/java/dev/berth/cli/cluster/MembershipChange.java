@@ -23,7 +23,7 @@ final class MembershipChange {
 
   static ClusterStatus make(NodeClient node, String method, String path, @Nullable Object body)
       throws IOException, InterruptedException {
-    // The node would refuse too, but none should be started for that.
+    // The node checks this too, but a node should not be started only to refuse.
     if (Libc.geteuid() != 0) {
       throw FORBIDDEN.because("only root may change who is in a cluster; use sudo");
     }

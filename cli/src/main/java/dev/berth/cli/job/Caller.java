@@ -113,7 +113,7 @@ public final class Caller {
     }
   }
 
-  /** The job with the caller's resource limits and niceness, under its own. */
+  /** The job with the caller's resource limits and niceness, except where it sets its own. */
   public static Spec withLimits(Spec spec) {
     Map<String, String> limits = new TreeMap<>();
     for (Map.Entry<String, Ulimit> entry : limits().entrySet()) {

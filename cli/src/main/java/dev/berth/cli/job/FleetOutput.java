@@ -6,7 +6,6 @@ import dev.berth.cli.client.NodeClient;
 import dev.berth.cli.client.NodeOption;
 import dev.berth.cli.console.Console;
 import dev.berth.linux.Threads;
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.BerthException;
 import dev.berth.model.GangStatus;
 import dev.berth.model.RunStatus;
@@ -115,7 +114,10 @@ final class FleetOutput {
         });
   }
 
-  /** It is for the cluster to say that a node is lost, so following outlasts a silence. */
+  /**
+   * With {@code follow}, it keeps trying a node that is silent until the cluster declares that node
+   * lost.
+   */
   private void copy(List<RunStatus.Member> members, int rank, boolean follow, boolean wantsAll) {
     RunStatus.Member member = members.get(rank);
     String path = NodeOption.path(member);
@@ -149,7 +151,6 @@ final class FleetOutput {
   private static boolean isArray(RunStatus run) {
     GangStatus result = run.ending() == null ? null : run.ending().result();
     return run.members().isEmpty()
-        && (run.hasOpenTasks()
-            || (result != null && result.members().getFirst().array() != null));
+        && (run.hasOpenTasks() || (result != null && result.members().getFirst().array() != null));
   }
 }

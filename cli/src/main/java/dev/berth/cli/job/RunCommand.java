@@ -1,19 +1,15 @@
 package dev.berth.cli.job;
 
-import java.util.Optional;
-import dev.berth.cli.client.RegistryLogin;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.cli.client.BaseCommand;
 import dev.berth.cli.client.LocalNode;
 import dev.berth.cli.client.NodeClient;
+import dev.berth.cli.client.RegistryLogin;
 import dev.berth.cli.console.Console;
-import dev.berth.cli.console.ProgressLine;
-import dev.berth.cli.node.ImageCommand;
 import dev.berth.cli.node.PoolCommand;
 import dev.berth.linux.Poll;
-import dev.berth.linux.Threads;
 import dev.berth.model.BerthException;
 import dev.berth.model.PoolStatus;
 import dev.berth.model.Spec;
@@ -25,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -81,8 +78,7 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
               detach);
     }
     Spec local = withInheritance(spec, node);
-    NodeClient caller =
-        RegistryLogin.forJob(node, spec.image());
+    NodeClient caller = RegistryLogin.forJob(node, spec.image());
     Interrupts.Stop stop = gently -> destroy(node, id, gently);
     Interrupts.trap(id, stop);
     Status status = launch(caller, local, id);
@@ -114,8 +110,8 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
   }
 
   /**
-   * A job on the host's files gets the caller's directory, variables and limits, under its own and
-   * its pool's.
+   * A job on the host's files gets the caller's directory, variables and limits, except where it or
+   * its pool sets its own.
    */
   private Spec withInheritance(Spec spec, NodeClient node) throws IOException {
     PoolStatus pool =
@@ -152,7 +148,8 @@ public final class RunCommand extends BaseCommand implements ExitsAsJob, TakesCo
   private Status launch(NodeClient node, Spec spec, String id)
       throws IOException, InterruptedException {
     String path = "/v1/containers" + (detach ? "" : "?attach");
-    return new Progress(node, NodeClient.container(id), Duration.ofMillis(300), RunCommand::launchProgress)
+    return new Progress(
+            node, NodeClient.container(id), Duration.ofMillis(300), RunCommand::launchProgress)
         .during(() -> node.call("POST", path, spec, Status.class));
   }
 

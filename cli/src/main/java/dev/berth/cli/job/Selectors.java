@@ -96,7 +96,8 @@ final class Selectors {
 
   private Location location(Status job, String self, Set<String> listed) {
     String owner = job.taskOf();
-    // The cluster lists the tasks of an array that it spreads, which would only start others.
+    // An array that is spread over the cluster is listed as its tasks. Act on the array, or it
+    // would start more.
     if (owner != null && array == null && state == null && !listed.contains(owner)) {
       return new Location(owner, null, false, owner, null, List.of());
     }

@@ -38,7 +38,8 @@ public final class StopCommand extends ReportCommand {
   private static final int MOST_AT_ONCE = 512;
 
   /**
-   * A job that never had a node may have no status, so the ids of those that are gone are apart.
+   * {@code gone} has ids of its own, since a job that never had a node may have no status in {@code
+   * jobs}.
    */
   private record Stopped(List<Status> jobs, List<String> gone) {}
 

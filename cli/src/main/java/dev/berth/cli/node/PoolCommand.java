@@ -116,7 +116,10 @@ public final class PoolCommand extends ReportCommand {
           >= pool.size();
     }
 
-    /** Not the whole environment: a pool is stored, and would change with every login. */
+    /**
+     * Adds the caller's directory and PATH. It takes no other variable, since the stored pool would
+     * then change with every login.
+     */
     private static Spec asCaller(Spec template) {
       if (template.image() != null) {
         return template;

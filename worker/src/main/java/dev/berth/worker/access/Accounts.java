@@ -17,7 +17,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The machine's users and groups. A child looks them up, since a directory service can hang. */
+/**
+ * The machine's users and groups. A child process looks them up, since a directory service can
+ * hang.
+ */
 public final class Accounts {
   private static final Duration FRESH_FOR = Duration.ofMinutes(1);
   private static final Duration MISSING_FOR = Duration.ofSeconds(1);
@@ -113,7 +116,8 @@ public final class Accounts {
       throw UNAVAILABLE.because("the machine's user database does not answer");
     } else if (result.status() != 0
         && !(result.status() == NOT_FOUND && command[1].equals("group"))) {
-      // A missing group is remembered: every request of a stranger asks for it.
+      // Of the failures, only a missing group is cached, since every request from a non-member
+      // looks it up.
       return "";
     }
     if (answers.size() >= MOST_REMEMBERED) {
@@ -123,7 +127,7 @@ public final class Accounts {
     return result.output().strip();
   }
 
-  /** The largest number means "leave unchanged" to the kernel, which would be root. */
+  /** Refuses 2^32 - 1, which the kernel takes as "leave unchanged": the job would stay root. */
   private static boolean isId(String text) {
     return text.matches("\\d{1,10}") && Long.parseLong(text) < 0xffffffffL;
   }

@@ -50,7 +50,10 @@ public final class Policy {
     return new Identity(self.uid(), gid, self.groups(), self.umask(), self.name(), self.home());
   }
 
-  /** Whether {@code remote-users} and {@code remote-volumes} apply. They need not on a lone node, whose Temporal only root can reach. */
+  /**
+   * Whether {@code remote-users} and {@code remote-volumes} apply. They need not on a lone node,
+   * whose Temporal only root can reach.
+   */
   public boolean restrictsWorkflows() {
     return settings.hasSharedTemporal();
   }
@@ -102,11 +105,14 @@ public final class Policy {
       return spec;
     }
     String name = userForLocal(caller, spec).name();
-    // There, the spec's user is all that says whose job it is.
+    // Another node knows the job's owner only from the spec's user.
     return spec.toBuilder().user(name).rootInImage(spec.becomesRootInImage() ? true : null).build();
   }
 
-  /** The uid here of a caller on another node. A name never stands for root. */
+  /**
+   * The uid here of a caller on another node. Null means root there, and no named user may become
+   * root here.
+   */
   public int uidOfVisitor(@Nullable String name) throws IOException, InterruptedException {
     int uid = name == null ? 0 : accounts.resolve(name).uid();
     if (name != null && uid == 0) {

@@ -66,7 +66,10 @@ public record Answers(
   static final Topic<Nothing, Draining> DRAINING =
       Topic.reading("draining", Nothing.class, Draining.class);
 
-  /** With one more batch, and in base64, still well under Temporal's limit for a payload. */
+  /**
+   * A page of a log may exceed this by one batch. Even in base64, that is well under Temporal's
+   * limit for a payload.
+   */
   private static final int MOST_LOG_BYTES = 256 << 10;
 
   /** The {@code user} is the one who asks, and null for root. */

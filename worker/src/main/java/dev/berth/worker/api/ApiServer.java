@@ -54,7 +54,7 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
   private static final int MOST_CONNECTIONS_PER_USER = 2048;
   private static final int MOST_THREADS = 8192;
 
-  /** Those outside the group may only ask a few things, which are soon answered. */
+  /** How many requests users outside the node's group may have open. Theirs are all quick. */
   private static final int MOST_REQUESTS_OF_STRANGERS = 16;
 
   public static final Set<PosixFilePermission> OPEN_TO_ALL =
@@ -118,7 +118,7 @@ public final class ApiServer extends Handler.Abstract implements Connection.List
     return running;
   }
 
-  /** At once, since the caller's pid could later be someone else's. */
+  /** Identifies the caller as soon as it connects, since its pid could later be reused. */
   @Override
   public void onOpened(Connection connection) {
     try {

@@ -4,7 +4,9 @@ import dev.berth.worker.access.Peer;
 import java.io.IOException;
 import java.time.Instant;
 
-/** {@code /v1/dashboard}: the kernel says who asks, and the address stands for them. */
+/**
+ * {@code /v1/dashboard}: gives the caller a URL with a token that signs them in to the dashboard.
+ */
 public record DashboardEndpoint(Door door) {
   /** Lets a member in. */
   public interface Door {

@@ -7,7 +7,6 @@ import static dev.berth.model.Words.quote;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.berth.model.ArrayStatus;
 import dev.berth.model.BerthException;
 import dev.berth.model.Location;
 import dev.berth.model.QueueEntry;
@@ -31,8 +30,8 @@ record Finder(Answers own, Surveys surveys, JobIds ids) {
   private static final int MOST_NAMED = 5;
 
   /**
-   * A job of this node is found without asking any other, if it is not gone or has that very id.
-   * One that is gone must not hide a later job of its name elsewhere.
+   * Asks no other node if a job here matches and is not gone, or has exactly that id. A match that
+   * is gone is not enough, since a later job on another node may have the same name.
    */
   Location find(Peer caller, String text) throws IOException, InterruptedException {
     List<BerthException> refusals = new ArrayList<>();
@@ -69,7 +68,8 @@ record Finder(Answers own, Surveys surveys, JobIds ids) {
   }
 
   /**
-   * The queue does not say which of its jobs are tasks, and any job may have a task's kind of id.
+   * The queue does not say which jobs are tasks, and any job may have an id like {@code sweep_7}.
+   * So this checks whether {@code sweep} is an open array.
    */
   List<Status> statusesOf(List<QueueEntry> waiting) {
     Map<String, Boolean> arrays = new HashMap<>();
@@ -164,7 +164,7 @@ record Finder(Answers own, Surveys surveys, JobIds ids) {
       if (match.node() == null) {
         throw e;
       }
-      // Its node can speak for it, and may keep it for longer than Temporal does.
+      // Ask the job's node instead, which may keep its record for longer than Temporal does.
       return container;
     }
     boolean isMember =

@@ -119,7 +119,10 @@ public final class FleetEndpoints {
     call.reply(call.flag("wait") ? poll(call, look, Answers.Draining::complete).status() : status);
   }
 
-  /** Only where they are. Their nodes say the rest, to those who may know. */
+  /**
+   * Lists only where the stuck destroys are. The details come from each one's node, which checks
+   * who asks.
+   */
   private void stuck(Call call) throws IOException {
     if (!directory.isAlone()) {
       surveys.requireTemporal();
@@ -238,7 +241,10 @@ public final class FleetEndpoints {
     call.reply(awaitRun(call, run.id(), now -> !now.members().isEmpty() || now.ending() != null));
   }
 
-  /** An array has no members that its caller could give another grace period. */
+  /**
+   * Applies a stop's grace period to an array's tasks. The caller does that for a job or a gang,
+   * but is not told where tasks run.
+   */
   private void hurryTasks(Call call, String array, Span grace)
       throws IOException, InterruptedException {
     Selection tasks = new Selection(false, array, null, null, null, null);

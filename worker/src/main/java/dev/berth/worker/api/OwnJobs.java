@@ -27,7 +27,10 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
   /** The ledger has no index of tasks by name, so only so many of the last jobs are looked at. */
   private static final int MOST_SEARCHED = 1000;
 
-  /** An array stands for its tasks, unless they are asked for, are stuck or are the cluster's. */
+  /**
+   * An array is listed as one job. Its tasks are listed only if they are asked for, are stuck, or
+   * belong to an array that is spread over the cluster.
+   */
   List<Status> list(Selection wanted) {
     Lookup lookup = new Lookup(ledger);
     boolean goneToo = wanted.wantsGone();
@@ -49,7 +52,10 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
     return wanted.limit() == null ? tasks : wanted.cut(tasks);
   }
 
-  /** Only its status tells an array's state, so no array is left out yet. */
+  /**
+   * Up to the limit in each state. Every array is kept, since its state is known only once its
+   * status is made.
+   */
   private Stream<Job> newestLive(Selection wanted) {
     Map<State, Integer> counts = new EnumMap<>(State.class);
     return ledger.jobs().stream()
@@ -81,7 +87,7 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
         .limit(wanted.most());
   }
 
-  /** A few of the best. */
+  /** The best few of the jobs that an id, a name or the start of an id could mean. */
   List<Match> matches(String text, String node) {
     List<Match> all =
         new Lookup(ledger).matches(uid, text).stream().map(job -> match(job, text, node)).toList();

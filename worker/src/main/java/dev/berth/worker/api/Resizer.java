@@ -90,7 +90,10 @@ public final class Resizer {
     settle(attempt, after);
   }
 
-  /** Fails once the claim is fenced, so its undo either sees the mark or has nothing to fear. */
+  /**
+   * Records that a claim is resizing its member. It fails once the claim is fenced, so either the
+   * undo sees the mark or the limits were never changed.
+   */
   private void mark(Attempt attempt) {
     if (attempt.role() == Role.CLAIM) {
       ledger.commit(attempt.id(), now -> now.with(AttachStep.RESIZING, true));

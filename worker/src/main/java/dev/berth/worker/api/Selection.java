@@ -61,7 +61,7 @@ record Selection(
     return all || (states != null && states.contains(State.GONE));
   }
 
-  /** As far as it can tell without a status, which costs much more. */
+  /** A first filter on the job's record alone, since making its status costs much more. */
   Predicate<Job> maySelect() {
     Predicate<@Nullable String> named = named();
     return job ->
@@ -126,7 +126,7 @@ record Selection(
   }
 
   /**
-   * {@code *} and {@code ?}, as in a shell. Each part matches once and for all, so no pattern is
+   * {@code *} and {@code ?}, as in a shell. Atomic groups prevent backtracking, so no pattern is
    * slow.
    */
   private static Pattern glob(String text) {

@@ -23,7 +23,7 @@ public record SettingsEndpoint(Settings settings) {
     for (Setting<?> setting : Setting.all()) {
       settings.find(setting).ifPresent(value -> all.put(setting.key(), value.toString()));
     }
-    // Whoever can ask has the same home, however it is spelt.
+    // A caller that reached this socket has the same home, though perhaps by another path.
     all.remove(Setting.HOME.key());
     all.put("hooks", digest(settings.hooks()));
     all.put("pools", digest(settings.pools()));

@@ -40,7 +40,10 @@ public final class UiGate implements Closeable {
   /** Directly under the root, so that the browser then sends the password with every path. */
   private static final String SIGN_IN = "/berth-sign-in";
 
-  /** It ends with the worker, since anyone could then listen on the port and be sent it. */
+  /**
+   * Each worker makes a new one: once a worker has exited, anyone could listen on its port and
+   * receive the old password from a browser.
+   */
   private final String password = UUID.randomUUID().toString();
 
   private final String token;

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The first node's say over who belongs to the cluster. */
+/** The certificate authority on the first node, which admits and removes nodes and clients. */
 public final class Authority implements FirstNode {
   private static final Logger log = LoggerFactory.getLogger(Authority.class);
 
@@ -54,9 +54,12 @@ public final class Authority implements FirstNode {
     roster = new Roster(home.cluster().resolve("roster.json"));
   }
 
-  /** Makes a home the first node's. One that is already keeps its authority and its members. */
-  static Membership establish(Home home, String name, Address address, Duration lifetime, Instant now)
-      throws IOException {
+  /**
+   * Makes a node the first of a cluster. If it is that already, it keeps its authority and its
+   * members.
+   */
+  static Membership establish(
+      Home home, String name, Address address, Duration lifetime, Instant now) throws IOException {
     if (!Files.exists(Membership.file(home))) {
       Directories.delete(home.cluster());
       RootFiles.write(keyFile(home), Certificates.newAuthority(now));

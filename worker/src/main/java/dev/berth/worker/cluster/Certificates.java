@@ -43,7 +43,7 @@ record Certificates(Credentials authority, Duration lifetime) {
     return new Credentials(Keys.pem(keys.getPrivate()), certificate, certificate);
   }
 
-  /** Its holder cannot pass for the gateway. */
+  /** Valid only for client authentication, so its holder cannot impersonate the gateway. */
   String forClient(String name, PublicKey key, Instant now) throws IOException {
     return sign(leaf(name, key, now, KeyPurposeId.id_kp_clientAuth));
   }

@@ -1,7 +1,6 @@
 package dev.berth.worker.cluster;
 
 import static dev.berth.model.BerthException.Kind.CONFLICT;
-import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 
 import dev.berth.linux.Threads;
 import dev.berth.model.ApiError;
@@ -33,7 +32,10 @@ public final class Gateway implements Closeable {
   private static final Logger log = LoggerFactory.getLogger(Gateway.class);
   private static final int PATIENCE_MILLIS = (int) Duration.ofSeconds(30).toMillis();
 
-  /** Past this the oldest is closed, so idle callers take few threads and keep no member out. */
+  /**
+   * The most connections that have not authenticated yet. Past this the oldest is closed, so idle
+   * callers take few threads and keep no member out.
+   */
   private static final int MOST_STRANGERS = 64;
 
   private final Home home;

@@ -32,7 +32,10 @@ public final class NameCheck {
   private final Path file;
   private final List<Worker> known = new ArrayList<>();
 
-  /** A home that has had workers, and has noted none, takes one at its address for its own. */
+  /**
+   * Set after an upgrade from a release that did not record its workers. A record with this node's
+   * address then counts as its own.
+   */
   private boolean goesByAddress;
 
   public NameCheck(Home home, boolean isNewHome, String name, Worker self, Records records) {

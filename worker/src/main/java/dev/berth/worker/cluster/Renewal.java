@@ -50,7 +50,7 @@ public final class Renewal {
     return Optional.ofNullable(trouble);
   }
 
-  /** Unless the node has joined anew meanwhile, and has another key. */
+  /** Saves the new certificate, unless the node has joined again meanwhile and has another key. */
   private Credentials replace(Credentials old, String certificate) throws IOException {
     Credentials renewed = new Credentials(old.key(), certificate, old.authority());
     if (Credentials.of(home).equals(old)) {

@@ -45,7 +45,7 @@ public record Token(Address address, String pin, String secret) {
         ".", "berth1", BASE64.encodeToString(address.toString().getBytes(UTF_8)), pin, secret);
   }
 
-  /** Without the text, which may be most of a secret. */
+  /** The message does not quote the token, which may hold most of a secret. */
   private static BerthException malformed() {
     return INVALID.because(
         "that is not a whole token; 'berth cluster token' on the first node prints one");

@@ -16,7 +16,7 @@ public record Membership(String address, String name, boolean first) {
     return home.cluster().resolve("membership.json");
   }
 
-  /** Empty for anyone but root, too. */
+  /** Empty if the node is in no cluster, or the caller is not root and cannot see the file. */
   static Optional<Membership> of(Home home) {
     return RootFiles.find(file(home), Membership.class);
   }

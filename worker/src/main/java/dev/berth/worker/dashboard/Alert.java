@@ -33,7 +33,7 @@ public record Alert(
     @Nullable String command,
     @Nullable String page,
     @Nullable String workflow) {
-  /** Of each kind. */
+  /** The most alerts of each kind that are shown. */
   static final int MOST = 20;
 
   static List<Alert> all(

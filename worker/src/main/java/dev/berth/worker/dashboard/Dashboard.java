@@ -50,8 +50,8 @@ public final class Dashboard implements Closeable {
   }
 
   /**
-   * On a port that nobody can foresee. Whoever had served a member's browser from it before could
-   * have left a script there, to read the token.
+   * Listens on a random port. On a fixed one, another user could have served a script to a member's
+   * browser beforehand, and that script could read the token.
    */
   private synchronized int listen() throws IOException {
     if (running == null) {

@@ -18,7 +18,10 @@ public interface Page {
     return Duration.ofSeconds(2);
   }
 
-  /** A look at a cluster asks every node, and a list that was cut has been picked from many. */
+  /**
+   * Refreshes less often where that costs more: on a cluster, and for a list too long to show
+   * whole.
+   */
   static Duration pauseFor(Survey<?> list, int mostRows) {
     return Duration.ofSeconds(list.items().size() > mostRows ? 10 : list.cluster() ? 5 : 2);
   }

@@ -37,7 +37,7 @@ public record Plot(String title, boolean inBytes, List<Long> at, List<Long> valu
     return Span.between(Instant.ofEpochSecond(at.getFirst()), Instant.ofEpochSecond(at.getLast()));
   }
 
-  /** For those who cannot see it. */
+  /** The plot in words, for screen readers. */
   public String summary() {
     return title
         + " over "

@@ -51,13 +51,13 @@ abstract class AllowanceGuard {
     return false;
   }
 
-  /** Hears which job would be ended if the capacity were passed now. */
+  /** Called with the job that would be ended if the capacity were passed now. */
   void suspect(Collection<Attempt> all, Optional<Attempt> first) throws IOException {}
 
-  /** Hears that a job is about to be ended. */
+  /** Called just before a job is ended. */
   void beforeKill() throws IOException {}
 
-  /** Hears that the jobs are within the capacity again. */
+  /** Called when the jobs are within the capacity again. */
   void recovered() throws IOException {}
 
   final boolean isExhausted() {

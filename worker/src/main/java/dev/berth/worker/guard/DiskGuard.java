@@ -28,7 +28,7 @@ import java.util.function.ToLongFunction;
 
 /**
  * Ends the job that eats into the reserve of the node's disk. Most file systems have no quota that
- * could do it, so this looks the more often the less is left.
+ * could do it, so this polls, and does so more often as free space shrinks.
  */
 final class DiskGuard {
   private static final long FASTEST_BYTES_A_SECOND = 4L << 30;

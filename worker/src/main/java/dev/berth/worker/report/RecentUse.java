@@ -132,7 +132,9 @@ public final class RecentUse {
             .orElse(Series.UNKNOWN));
   }
 
-  /** A simulated GPU is either in use or not. Which, is not known at once of a new holder. */
+  /**
+   * A simulated GPU counts as 0% or 100% busy. That is unknown until its holder's first reading.
+   */
   private static @Nullable Integer percent(GpuStatus gpu) {
     if (!gpu.simulated()) {
       return gpu.utilizationPercent();

@@ -1,6 +1,5 @@
 package dev.berth.worker.schedule;
 
-import dev.berth.linux.Identity;
 import static dev.berth.model.BerthException.Kind.NO_CAPACITY;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
@@ -19,6 +18,7 @@ import dev.berth.ledger.Members;
 import dev.berth.ledger.Moment;
 import dev.berth.ledger.Role;
 import dev.berth.ledger.UsageEntry;
+import dev.berth.linux.Identity;
 import dev.berth.model.GpuStatus.Availability;
 import dev.berth.model.Resources;
 import dev.berth.model.Spec;
@@ -52,7 +52,7 @@ public final class Inventories {
   /** An eviction that takes longer is no longer counted on, and other members go in its place. */
   private static final Duration EVICTING = Duration.ofSeconds(5);
 
-  /** Older use counts for less than a two-hundredth. */
+  /** How much of the usage log is read at start-up. Older use has decayed to under 0.5%. */
   private static final Duration REMEMBERED = FairShare.HALF_LIFE.multipliedBy(8);
 
   /**
@@ -98,7 +98,8 @@ public final class Inventories {
     this.isAwaited = isAwaited;
     maintenance = new Maintenance(ledger);
     this.cpuAndMemory = cpuAndMemory;
-    // With those that have given everything back, since they are charged only when they are gone.
+    // This includes attempts that have returned their allocation, since their use is charged only
+    // when they are gone.
     holding =
         ledger.view(attempt ->
             attempt.role() != Role.JOB
@@ -246,7 +247,10 @@ public final class Inventories {
         maintenance.plannedAt());
   }
 
-  /** A claimed member is its claim's user's, for as long as the claim runs. */
+  /**
+   * For a claimed member, {@code user} is the claim, whose owner, priority and end count. Otherwise
+   * it is the attempt itself.
+   */
   private Holder holder(Attempt attempt, Attempt user, Moment now, Map<String, Long> usable) {
     Instant endsBy = endOf(user).map(end -> now.time().plus(end.since(now))).orElse(null);
     // Preempting one that is stuck would free nothing.

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The drain of the whole node: now, or from a time that is still to come. */
 public record Maintenance(Ledger ledger) {
-  /** Among the drains, as a time, a space and a reason. */
+  /** The key of a planned drain among the ledger's drains. Its value is "TIME REASON". */
   private static final String PLANNED = "node-from";
 
   public @Nullable String reason() {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The one way to address a node's Launch and Destroy workflows. */
 public record NodeSagas(WorkflowClient client, String node) {
-  /** How long a workflow task that a dead worker held stays lost. */
+  /** How long Temporal waits before it retries a workflow task that a dead worker held. */
   private static final Duration TASK_TIMEOUT = Duration.ofSeconds(5);
 
   /** A job's name and user are left to the workflow to fill in, if they are not known here. */
