@@ -79,6 +79,11 @@ public record Wait(
     return new Wait(cause, place, asks, room, detail, startsBy, new Nodes(wanted, found));
   }
 
+  /** For sorting a queue: its place, but a job that waits for something of its own comes last. */
+  public int rank() {
+    return cause == Cause.BLOCKED ? Integer.MAX_VALUE : place;
+  }
+
   /** Whether it has been given room that others are leaving. */
   public boolean hasRoomComing() {
     return cause == Cause.PREEMPTION || cause == Cause.EVICTION;

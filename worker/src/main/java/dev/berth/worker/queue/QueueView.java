@@ -22,9 +22,9 @@ public record QueueView(QueueLink queue, Users users) {
         .toList();
   }
 
-  /** Jobs that wait for something other than their turn come last. */
+  /** A job with no wait is about to be placed, and comes first. */
   private static int place(@Nullable Wait wait) {
-    return wait == null ? 0 : wait.cause() == Wait.Cause.BLOCKED ? Integer.MAX_VALUE : wait.place();
+    return wait == null ? 0 : wait.rank();
   }
 
   private static QueueEntry entry(Ticket ticket, Round round) {

@@ -98,7 +98,7 @@ final class Outlook {
     if (wait == null) {
       return job.awaitsRoom() ? 0 : Integer.MAX_VALUE;
     }
-    return wait.cause() == Wait.Cause.BLOCKED ? Integer.MAX_VALUE : wait.place();
+    return wait.rank();
   }
 
   private Forecast.Entry forForecast(Job job) {
