@@ -343,6 +343,10 @@ public final class TestNode
 
   @Override
   public void afterAll(ExtensionContext context) throws Exception {
+    if (api == null) {
+      // It was never opened: an earlier extension lacked a tool, and the class is skipped.
+      return;
+    }
     if (brokenBy == null && !hasDied()) {
       close();
     } else {
