@@ -33,7 +33,7 @@ public final class JobOptions {
   @Option(
       names = "--entrypoint",
       paramLabel = "PROGRAM",
-      description = "In place of the image's; empty for none.")
+      description = "Use this in place of the image's entrypoint; empty for none.")
   @Nullable String entrypoint;
 
   @Option(names = "--pool", paramLabel = "NAME", description = "Run in a warm member of this pool.")
@@ -57,13 +57,14 @@ public final class JobOptions {
   @Option(
       names = {"-m", "--memory"},
       paramLabel = "SIZE",
-      description = "Reserve and limit memory, as in 512m or 16Gi.")
+      description = "Reserve and limit memory, swap included, as in 512m or 16Gi.")
   @Nullable Size memory;
 
   @Option(
       names = {"--pids", "--pids-limit"},
       paramLabel = "N",
-      description = "Limit processes and threads.")
+      description =
+          "Limit processes and threads. A fork past the limit fails, and the job goes on.")
   @Nullable Integer pids;
 
   @Option(
@@ -90,13 +91,13 @@ public final class JobOptions {
   @Option(
       names = "--name",
       paramLabel = "NAME",
-      description = "A label, free again once the job is gone.")
+      description = "A name to use in place of the id. It is free again once the job is gone.")
   @Nullable String name;
 
   @Option(
       names = "--id",
       paramLabel = "ID",
-      description = "The same id and options again mean the same job.")
+      description = "The job's id. Running the same id and options again joins that job.")
   @Nullable String id;
 
   @Option(
@@ -132,7 +133,8 @@ public final class JobOptions {
   @Option(
       names = {"-u", "--user"},
       paramLabel = "USER[:GROUP]",
-      description = "Run as another user (root only).")
+      description =
+          "Run as another user, which only root may. With an image, anyone may give root, to be root inside it.")
   @Nullable String user;
 
   @Option(
@@ -173,7 +175,7 @@ public final class JobOptions {
   @Option(
       names = {"-f", "--file"},
       paramLabel = "SPEC",
-      description = "Read the job from a YAML or JSON file.")
+      description = "Read the job from a YAML or JSON file. Options override it.")
   @Nullable Path file;
 
   @Option(

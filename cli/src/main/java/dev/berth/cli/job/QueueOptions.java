@@ -39,7 +39,7 @@ final class QueueOptions {
       names = "--after-any",
       paramLabel = "ID",
       split = ",",
-      description = "Wait until it has ended in any way.")
+      description = "Wait until this job or array has ended in any way.")
   List<String> afterAny = new ArrayList<>();
 
   @Option(

@@ -21,7 +21,7 @@ public final class DownCommand extends BaseCommand {
 
   @Option(
       names = {"-f", "--force"},
-      description = "Destroy the jobs first; without this, any job is a refusal.")
+      description = "Destroy the jobs first. Without this, the command fails while there are jobs.")
   boolean force;
 
   @Option(

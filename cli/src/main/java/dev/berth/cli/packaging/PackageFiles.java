@@ -1,14 +1,11 @@
 package dev.berth.cli.packaging;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.berth.cli.CompletionCommand;
 import dev.berth.cli.Main;
 import dev.berth.worker.config.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import picocli.CommandLine;
 
 /** Writes the files of a package that follow from the commands and settings, under a directory. */
 public final class PackageFiles {
@@ -16,18 +13,11 @@ public final class PackageFiles {
 
   public static void main(String[] arguments) throws IOException {
     Path share = Path.of(arguments[0]);
-    CommandLine berth = Main.commandLine();
     write(share.resolve("bash-completion/completions/berth"), CompletionCommand.script());
     write(share.resolve("berth/berth.yaml"), configuration());
-    writeManPages(share.resolve("man/man1"), berth.getCommandSpec());
-  }
-
-  private static void writeManPages(Path directory, CommandLine.Model.CommandSpec command)
-      throws IOException {
-    ManPage page = new ManPage(command);
-    write(directory.resolve(page.name() + ".1"), page.toString());
-    for (ManPage child : page.children()) {
-      writeManPages(directory, child.command());
+    CommandHelp berth = new CommandHelp(Main.commandLine().getCommandSpec());
+    for (ManPage page : berth.tree().map(ManPage::new).toList()) {
+      write(share.resolve("man/man1/" + page.name() + ".1"), page.toString());
     }
   }
 
@@ -40,9 +30,8 @@ public final class PackageFiles {
             """);
     for (Setting<?> setting : Setting.all()) {
       if (!setting.equals(Setting.CONFIG)) {
-        String fallback = requireNonNullElse(setting.fallback(), "");
         text.append("\n# " + setting.help() + "\n#" + setting.key() + ": ")
-            .append(fallback.isEmpty() ? setting.label() : fallback)
+            .append(setting.shownDefault().orElse(setting.label()))
             .append('\n');
       }
     }

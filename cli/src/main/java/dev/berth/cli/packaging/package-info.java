@@ -1,4 +1,6 @@
-/** Makes the manual pages, completions and class-data archives of an installation. */
+/**
+ * Makes what follows from the code: man pages, completions, the reference and class-data archives.
+ */
 @NullMarked
 package dev.berth.cli.packaging;
 

@@ -16,6 +16,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -37,21 +38,21 @@ public record Setting<T>(
           "FILE",
           null,
           Parsers::path,
-          "The configuration file: berth.yaml in the home, or in /etc/berth.");
+          "The configuration file; berth.yaml in the home, or else in /etc/berth, if not set.");
   public static final Setting<String> TEMPORAL =
       add(
           "temporal",
           "WHERE",
           "embedded",
           Parsers::temporal,
-          "embedded, memory (no history after a restart) or HOST:PORT.");
+          "Which Temporal to use: embedded, memory (no history after a restart) or a site's HOST:PORT.");
   public static final Setting<Integer> SIMULATE_GPUS =
       add(
           "simulate-gpus",
           "N",
           null,
           text -> Parsers.number(text, 0, SimulatedGpus.MOST),
-          "Offer N simulated GPUs in place of real ones.");
+          "Offer N simulated GPUs, up to " + SimulatedGpus.MOST + ", in place of real ones.");
   public static final Setting<Path> NVML_LIBRARY =
       add(
           "nvml-library",
@@ -114,7 +115,7 @@ public record Setting<T>(
           "DIR",
           "/dev",
           Parsers::path,
-          "Where NVIDIA's and InfiniBand's device nodes are.");
+          "Where NVIDIA's and InfiniBand's device nodes are, for a driver that is installed elsewhere.");
   public static final Setting<Path> PROC_ROOT =
       add(
           "proc-root",
@@ -128,37 +129,42 @@ public record Setting<T>(
           "D",
           "60s",
           Span::parse,
-          "How long after SIGKILL a destroy counts as stuck, and cleans up regardless.");
+          "How long after the first SIGKILL a destroy counts as stuck, and releases what it can.");
   public static final Setting<String> NODE_NAME =
       add(
           "node-name",
           "NAME",
           null,
           Parsers::name,
-          "This node's name in Temporal; the host name if not set.");
+          "This node's name, which must be unique in its cluster; the host name if not set.");
   public static final Setting<String> NODE_ADDRESS =
       add(
           "node-address",
           "HOST",
           null,
           text -> text,
-          "Where other nodes' jobs reach this one; the host name if not set.");
+          "Where other nodes reach this one, for ssh and a gang's MASTER_ADDR; the host name if not set.");
   public static final Setting<Map<String, String>> LABELS =
-      add("labels", "K=V,...", "", Parsers::labels, "What jobs can choose this node by.");
+      add(
+          "labels",
+          "K=V,...",
+          "",
+          Parsers::labels,
+          "Up to 32 labels, by which jobs can choose this node.");
   public static final Setting<Span> NODE_TIMEOUT =
       add(
           "node-timeout",
           "D",
           "5m",
           Parsers::tenSecondsOrMore,
-          "How long a node may be silent before its Runs fail as node-lost.");
+          "How long a node may be silent before the cluster gives up its jobs. Give every node the same.");
   public static final Setting<Span> CERTIFICATE_LIFETIME =
       add(
           "certificate-lifetime",
           "D",
           "365d",
           Parsers::tenSecondsOrMore,
-          "How long the certificates last that a cluster's first node issues.");
+          "The lifetime of the certificates that a cluster's first node issues.");
   public static final Setting<InetSocketAddress> METRICS_LISTEN =
       add(
           "metrics-listen",
@@ -172,7 +178,7 @@ public record Setting<T>(
           "N",
           "8233",
           text -> Parsers.number(text, 0, 65535),
-          "The UI's port on loopback; a free one is used if it is taken.");
+          "The embedded Temporal UI's port on loopback; a free one is used if it is taken.");
   public static final Setting<String> UI_URL =
       add(
           "ui-url",
@@ -188,21 +194,21 @@ public record Setting<T>(
           "N",
           null,
           text -> Parsers.number(text, 0, 999_999),
-          "The most GPUs that one user's jobs hold at once, apart from those of low priority.");
+          "The most GPUs that one user's jobs hold at once, apart from those of low priority. A larger job is refused.");
   public static final Setting<Span> DEFAULT_TIMEOUT =
       add(
           "default-timeout",
           "D",
           null,
           Parsers::timeout,
-          "The time limit of a job that gives none.");
+          "The time limit of a job that gives none; max-timeout if not set.");
   public static final Setting<Span> MAX_TIMEOUT =
       add(
           "max-timeout",
           "D",
           null,
           Parsers::timeout,
-          "The longest time limit that a job may have.");
+          "The longest time limit that a job may have. With it, a grace period may be at most 10 minutes.");
   public static final Setting<List<String>> PRIORITY_USERS =
       add(
           "priority-users",
@@ -230,28 +236,28 @@ public record Setting<T>(
           "SIZE",
           "1Gi",
           Parsers::logLimit,
-          "The most disk for one job's log; the oldest output goes first.");
+          "The most disk for one job's log, and at most an eighth of the disk. The oldest output goes first.");
   public static final Setting<Span> RETENTION =
       add(
           "retention",
           "D",
           "7d",
           Span::parse,
-          "How long the record and logs of a gone job are kept.");
+          "How long the record and logs of a job are kept after it is gone.");
   public static final Setting<Integer> RETENTION_COUNT =
       add(
           "retention-count",
           "N",
           "10000",
           text -> Parsers.number(text, 1, 1_000_000),
-          "The most gone jobs kept.");
+          "How many gone jobs are kept. The oldest are forgotten first.");
   public static final Setting<Size> RETENTION_SIZE =
       add(
           "retention-size",
           "SIZE",
           "10Gi",
           Size::parse,
-          "The most disk for the logs of all gone jobs.");
+          "The most disk for the logs of all gone jobs, and at most a quarter of the disk.");
   public static final Setting<Size> IMAGE_LIMIT =
       add(
           "image-limit",
@@ -286,14 +292,14 @@ public record Setting<T>(
           "USERS",
           "nobody",
           Parsers::words,
-          "Whom jobs from a site's Temporal may run as; @NAME is a group.");
+          "Whom jobs from other nodes and schedulers may run as; @NAME is a group. 'berth cluster init' and 'join' add the node's group to the default.");
   public static final Setting<List<Path>> REMOTE_VOLUMES =
       add(
           "remote-volumes",
           "DIRS",
           "",
           Parsers::paths,
-          "The directories under which such jobs may mount volumes.");
+          "The directories from which jobs of other nodes and schedulers may mount volumes.");
   public static final Setting<Path> SECRETS_DIR =
       add(
           "secrets-dir",
@@ -314,7 +320,7 @@ public record Setting<T>(
           "PATH",
           null,
           Parsers::cgroup,
-          "The cgroup for Berth's own; a systemd unit or the worker's if not set.");
+          "The cgroup under which Berth makes its own; a systemd unit or the worker's if not set.");
   public static final Setting<Path> CRUN = program("crun", "crun");
   public static final Setting<Path> CONMON = program("conmon", "conmon");
   public static final Setting<Path> TINI = program("tini", "tini");
@@ -322,6 +328,11 @@ public record Setting<T>(
 
   public static List<Setting<?>> all() {
     return Collections.unmodifiableList(ALL);
+  }
+
+  /** The default, unless there is none or it is an empty list. */
+  public Optional<String> shownDefault() {
+    return Optional.ofNullable(fallback).filter(value -> !value.isEmpty());
   }
 
   public String variable() {
