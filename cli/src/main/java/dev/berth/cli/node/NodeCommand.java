@@ -50,10 +50,7 @@ public final class NodeCommand implements Callable<Integer> {
     NodeCommand command = new NodeCommand();
     CommandSpec spec = CommandSpec.forAnnotatedObject(command);
     for (Setting<?> setting : Setting.all()) {
-      String fallback =
-          setting.fallback() == null || setting.fallback().isEmpty()
-              ? ""
-              : " Default: " + setting.fallback() + ".";
+      String fallback = setting.shownDefault().map(value -> " Default: " + value + ".").orElse("");
       OptionSpec.Builder flag =
           OptionSpec.builder("--" + setting.key())
               .paramLabel(setting.label())
