@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     HTTP on a node's Unix socket, /run/berth/berth.sock. The kernel says who calls, so a request
-    carries no credentials. api.md describes frames, and security.md who may do what.
+    carries no credentials. reference/api.md describes frames, and operating/security.md who may do what.
   license: {name: Apache License 2.0, identifier: Apache-2.0}
 servers:
   - url: http://localhost
