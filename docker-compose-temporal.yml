@@ -1,4 +1,4 @@
-# A Temporal for Berth's nodes to share, on PostgreSQL. docs/temporal.md has the steps.
+# A Temporal for Berth's nodes to share, on PostgreSQL. docs/operating/temporal.md has the steps.
 #
 # Ports 7233 and 8233 have no authentication. They are published on loopback only, which every user
 # and every job of this machine can reach. Other machines come in through the profile `gateway`.

@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/runbook.md says what to do about each.
+# Prometheus alert rules. docs/operating/monitoring.md says what to do about each.
 groups:
   - name: berth
     rules:

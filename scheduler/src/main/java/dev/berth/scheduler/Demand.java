@@ -16,7 +16,7 @@ import java.util.function.ObjIntConsumer;
 
 /**
  * The mix of GPU jobs that run and wait, taken as a guess at those to come, and what a {@link Hole}
- * is worth to them. docs/placement.md has the method.
+ * is worth to them. docs/reference/placement.md has the method.
  */
 final class Demand {
   /** About how many holders, and how many waiting jobs, are looked at. */

@@ -73,7 +73,9 @@ final class TarballIT {
     Pattern reference =
         Pattern.compile("]\\((?<link>[^)#:]+)[)#]|(?<path>\\b(ops|examples)/[\\w./-]*\\w)");
     List<String> pages =
-        Shell.sh("ls $1/README.md $1/docs/*.md $1/docker-compose-temporal.yml", share)
+        Shell.sh(
+                "find $1/README.md $1/docs $1/docker-compose-temporal.yml -name '*.md' -o -name '*.yml'",
+                share)
             .lines()
             .toList();
 

@@ -18,7 +18,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.UUID;
 
-/** The store's directory, held by one process at a time. docs/images.md describes its format. */
+/** The store's directory, held by one process at a time. See docs/reference/images.md. */
 public final class Layout implements Closeable {
   private static final String FORMAT = "1";
 
