@@ -3,8 +3,6 @@ package dev.berth.ledger;
 import static dev.berth.model.BerthException.Kind.NOT_FOUND;
 import static dev.berth.model.Words.quote;
 import static java.util.Comparator.comparingLong;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
 import dev.berth.linux.Poll;
 import dev.berth.model.BerthException;
@@ -23,12 +21,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,7 +43,6 @@ import org.slf4j.LoggerFactory;
 public final class Ledger implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(Ledger.class);
-  private static final int PAGE = 250;
 
   /** Hears of each change under the ledger's lock, and so must be quick. */
   public interface Observer {
@@ -65,6 +60,7 @@ public final class Ledger implements AutoCloseable {
   private final List<Index<?, ?>> indexes = new ArrayList<>();
   private final Map<String, Job> live = new ConcurrentHashMap<>();
   private final Map<String, Job> unwritten = new ConcurrentHashMap<>();
+  private final PastJobs past;
   private final Drains drains;
   private final Collection<Attempt> active;
   private Observer observer = (before, after) -> {};
@@ -75,6 +71,7 @@ public final class Ledger implements AutoCloseable {
   public Ledger(LedgerFile file, NodeClock clock) throws IOException {
     this.file = file;
     this.clock = clock;
+    past = new PastJobs(this, file, unwritten.values());
     try {
       file.live().forEach(job -> live.put(job.id(), job));
       drains = new Drains(this, file.drains());
@@ -96,6 +93,10 @@ public final class Ledger implements AutoCloseable {
 
   public ArrayRows arrays() {
     return arrays;
+  }
+
+  public PastJobs past() {
+    return past;
   }
 
   public Moment now() {
@@ -129,8 +130,10 @@ public final class Ledger implements AutoCloseable {
   public Collection<Job> jobView(Predicate<Job> test) {
     Map<Age, Job> sorted =
         new ConcurrentSkipListMap<>(comparingLong(Age::serial).thenComparing(Age::id));
-    return keep(
-            sorted, job -> test.test(job) ? Map.of(new Age(job.serial(), job.id()), job) : Map.of())
+    return keep(new Index<>(
+            sorted,
+            job -> test.test(job) ? List.of(new Age(job.serial(), job.id())) : List.of(),
+            job -> job))
         .values();
   }
 
@@ -142,14 +145,13 @@ public final class Ledger implements AutoCloseable {
   /** The live attempts by keys of which no two have the same, kept up to date. */
   public Map<String, Attempt> index(Function<Attempt, List<String>> keys) {
     return keep(
-        new ConcurrentHashMap<>(),
-        job -> {
-          Attempt attempt = job.active().orElse(null);
-          List<String> all = attempt == null ? List.of() : keys.apply(attempt);
-          return all.isEmpty()
-              ? Map.of()
-              : all.stream().collect(toMap(key -> key, key -> requireNonNull(attempt)));
-        });
+        new Index<>(
+            new ConcurrentHashMap<>(),
+            job ->
+                job.phase() instanceof JobState.Active
+                    ? keys.apply(job.attempts().getLast())
+                    : List.of(),
+            job -> job.attempts().getLast()));
   }
 
   /** Whether an id is that of a live attempt, or of the one that a job waits for. */
@@ -168,7 +170,7 @@ public final class Ledger implements AutoCloseable {
   }
 
   synchronized Optional<Job> findStored(String id) {
-    return Optional.ofNullable(live.getOrDefault(id, unwritten.get(id))).or(() -> file.find(id));
+    return Optional.ofNullable(live.getOrDefault(id, unwritten.get(id))).or(() -> past.find(id));
   }
 
   public Job job(String id) {
@@ -187,44 +189,6 @@ public final class Ledger implements AutoCloseable {
 
   public Attempt get(String id) {
     return find(id).orElseThrow(() -> noSuch(id));
-  }
-
-  /**
-   * The gone jobs that a filter selects, newest first. Each is parsed only if it is taken, and
-   * outside the lock.
-   */
-  public Stream<Job> gone(LedgerFile.Filter filter) {
-    List<UnreadableRows.Row> stored;
-    List<Job> pending;
-    synchronized (this) {
-      stored = file.gone(filter);
-      pending = unwritten.values().stream().filter(filter::selects).toList();
-    }
-    return Stream.concat(
-        pending.stream(), stored.stream().flatMap(row -> file.unreadable.parse(row).stream()));
-  }
-
-  /** The stored jobs that are gone, newest first. They are read only as far as they are taken. */
-  public Stream<LedgerFile.Label> goneLabels(@Nullable Integer owner) {
-    return Stream.iterate(0, skipped -> skipped + PAGE)
-        .map(skipped -> atomically(() -> file.goneLabels(owner, skipped, PAGE)))
-        .takeWhile(page -> !page.isEmpty())
-        .flatMap(List::stream)
-        .distinct();
-  }
-
-  /** Reads the usage log from a time on, oldest first. The lock is let go between pages. */
-  public void readUsage(Instant from, Consumer<UsageEntry> reader) {
-    List<UsageEntry> page = atomically(() -> file.usage.after(from, ""));
-    while (!page.isEmpty()) {
-      page.forEach(reader);
-      UsageEntry last = page.getLast();
-      page = atomically(() -> file.usage.after(last.endedAt(), last.attempt()));
-    }
-  }
-
-  public synchronized void forgetUsage(Instant before) {
-    file.usage.forget(before);
   }
 
   /** The job once it meets the condition, or empty if it does not in time. */
@@ -286,14 +250,6 @@ public final class Ledger implements AutoCloseable {
   /** Why the last write failed, if it did. */
   public Optional<String> writeFailure() {
     return Optional.ofNullable(writeFailure);
-  }
-
-  public synchronized List<String> expired(Instant before, int mostRecords, long mostLogBytes) {
-    return file.expired(before, mostRecords, mostLogBytes);
-  }
-
-  public synchronized void forget(List<String> ids) {
-    file.forget(ids);
   }
 
   @Override
@@ -391,11 +347,10 @@ public final class Ledger implements AutoCloseable {
     }
   }
 
-  private synchronized <K, V> Map<K, V> keep(Map<K, V> map, Function<Job, Map<K, V>> entries) {
-    Index<K, V> index = new Index<>(map, entries);
+  private synchronized <K, V> Map<K, V> keep(Index<K, V> index) {
     live.values().forEach(job -> index.track(null, job));
     indexes.add(index);
-    return Collections.unmodifiableMap(map);
+    return Collections.unmodifiableMap(index.map());
   }
 
   /** Returns the first. */
@@ -403,6 +358,9 @@ public final class Ledger implements AutoCloseable {
     for (Job after : changed) {
       Job before =
           after.state() == State.GONE ? live.remove(after.id()) : live.put(after.id(), after);
+      if (after.state() == State.GONE) {
+        past.add(after);
+      }
       indexes.forEach(index -> index.track(before, after));
       observer.changed(before, after);
       waiters.announce(after);

@@ -139,7 +139,7 @@ final class LedgerTest {
         assertThat(((JobState.Ended) ledger.job("job-0").phase()).outcome().reason())
             .isEqualTo(Outcome.Reason.LOST);
         assertThat(ledger.unreadable().ids()).containsExactly("job-0");
-        ledger.forget(ledger.expired(Instant.now().plusSeconds(1), 10, 10));
+        ledger.past().forget(ledger.past().expired(Instant.now().plusSeconds(1), 10, 10));
         assertThat(ledger.findJob("job-0")).isEmpty();
       }
     }
@@ -158,7 +158,8 @@ final class LedgerTest {
     fresh.salvage(damaged);
 
     try (Ledger ledger = new Ledger(fresh, NodeClock.system())) {
-      assertThat(ledger.gone(new LedgerFile.Filter(null, null, null))).hasSizeBetween(70, 99);
+      assertThat(ledger.past().select(new LedgerFile.Filter(null, null, null)))
+          .hasSizeBetween(70, 99);
     }
   }
 
@@ -202,7 +203,7 @@ final class LedgerTest {
         ledger.lifecycle().ensureKnown(id);
       }
 
-      assertThat(ledger.gone(new LedgerFile.Filter(null, null, "ab")).map(Job::id))
+      assertThat(ledger.past().select(new LedgerFile.Filter(null, null, "ab")).map(Job::id))
           .containsExactlyInAnyOrder("ab", "ab-", "abz");
     }
   }
@@ -221,7 +222,8 @@ final class LedgerTest {
       ledger.lifecycle().fence("a", null, Reason.STOPPED.outcome());
       ledger.lifecycle().gone("a");
       assertThat(ledger.variables(ledger.job("a"))).containsEntry("KEY", "value");
-      ledger.forget(List.of("a"));
+      ledger.past().forget(List.of("a"));
+      assertThat(ledger.findJob("a")).isEmpty();
     }
     assertThat(new String(Files.readAllBytes(directory.resolve("ledger.db")), ISO_8859_1))
         .doesNotContain("value");

@@ -144,10 +144,10 @@ final class LifecycleTest {
     submit(1);
     run(FAILURE);
     run(FAILURE);
-    ledger.forget(List.of("a"));
+    ledger.past().forget(List.of("a"));
 
     List<UsageEntry> log = new ArrayList<>();
-    ledger.readUsage(Instant.EPOCH, log::add);
+    ledger.past().readUsage(Instant.EPOCH, log::add);
 
     assertThat(log).extracting(UsageEntry::gpuSeconds).containsExactly(20.0, 20.0);
   }

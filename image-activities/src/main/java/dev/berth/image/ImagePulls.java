@@ -57,6 +57,15 @@ public final class ImagePulls implements AutoCloseable {
     }
   }
 
+  /** Whether a job waits for an image that the store has already. */
+  public boolean isNeedless(Job job) {
+    if (!(job.phase() instanceof JobState.Pulling)) {
+      return false;
+    }
+    Source source = sourceOf(job);
+    return store.find(source.reference, source.owner).isPresent();
+  }
+
   /** For a job that has just gone. It may have a lease that no attempt took over. */
   public void forget(Job job) {
     credentials.remove(job.id());

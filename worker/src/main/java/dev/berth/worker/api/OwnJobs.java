@@ -78,7 +78,8 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
                 task.array(), id -> ledger.findJob(id).filter(Job::isArray).isPresent());
     Predicate<@Nullable String> named = wanted.named();
     return ledger
-        .goneLabels(uid == 0 ? null : uid)
+        .past()
+        .labels(uid == 0 ? null : uid)
         .filter(label ->
             named.test(label.name()) && TaskId.parse(label.id()).filter(hasArray).isEmpty())
         .flatMap(label -> ledger.findJob(label.id()).stream())
@@ -142,7 +143,7 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
 
   /** The latest first. */
   private Stream<Job> gone(@Nullable String idPrefix) {
-    return ledger.gone(new LedgerFile.Filter(uid == 0 ? null : uid, null, idPrefix));
+    return ledger.past().select(new LedgerFile.Filter(uid == 0 ? null : uid, null, idPrefix));
   }
 
   private static boolean isSpread(Job job) {

@@ -184,7 +184,7 @@ public final class Admissions {
     checkTaskIds(job);
     suitability.check(spec);
     inventories.checkLimits(job, spec);
-    Job entered = allocator.submit(job);
+    Job entered = allocator.submit(job, pulls.isNeedless(job));
     dependencies.settle(job.id());
     return spec.hasDependencies() ? ledger.job(job.id()) : entered;
   }
@@ -229,7 +229,7 @@ public final class Admissions {
     if (array.isArray()) {
       Stream.concat(
               ledger.jobs().stream(),
-              ledger.gone(new LedgerFile.Filter(null, null, array.id() + "_")))
+              ledger.past().select(new LedgerFile.Filter(null, null, array.id() + "_")))
           .map(Job::id)
           .filter(id ->
               id.startsWith(array.id())

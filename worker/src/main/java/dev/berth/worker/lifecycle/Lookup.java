@@ -113,7 +113,7 @@ public final class Lookup {
   }
 
   private Stream<Job> gone(int caller, @Nullable String name, @Nullable String idPrefix) {
-    return ledger.gone(new LedgerFile.Filter(caller == 0 ? null : caller, name, idPrefix));
+    return ledger.past().select(new LedgerFile.Filter(caller == 0 ? null : caller, name, idPrefix));
   }
 
   public static Attempt requireRunning(Job job) {

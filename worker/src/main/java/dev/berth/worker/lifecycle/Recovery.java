@@ -185,7 +185,7 @@ public final class Recovery {
     if (!goneRowsChecked) {
       try {
         // Start-up reads only the live rows.
-        ledger.gone(new LedgerFile.Filter(null, null, null)).forEach(parsed -> {});
+        ledger.past().select(new LedgerFile.Filter(null, null, null)).forEach(parsed -> {});
         goneRowsChecked = true;
       } catch (BerthException e) {
         return Optional.of(BerthException.describe(e));

@@ -88,6 +88,7 @@ public final class Sweeper {
     Instant oldest = now.minus(settings.get(Setting.RETENTION).duration());
     List<String> expired =
         ledger
+            .past()
             .expired(
                 oldest,
                 settings.get(Setting.RETENTION_COUNT),
@@ -108,9 +109,9 @@ public final class Sweeper {
       }
     }
     if (!expired.isEmpty()) {
-      ledger.forget(expired);
+      ledger.past().forget(expired);
     }
-    ledger.forgetUsage(now.minus(USAGE_RETENTION));
+    ledger.past().forgetUsage(now.minus(USAGE_RETENTION));
     if (!straysRemoved) {
       straysRemoved = true;
       removeStrayLogs(oldest);

@@ -267,7 +267,7 @@ public final class PoolManager {
               && (backoff == null || backoff.isOver(ledger.now()));
           missing--, launching++) {
         admissions.checkNode();
-        allocator.submit(claims.newMember(pool));
+        allocator.submit(claims.newMember(pool), false);
       }
     } catch (BerthException e) {
       if (!reclaimRoom(pool, missing)) {

@@ -58,14 +58,16 @@ public final class UsageReport {
     Moment now = ledger.now();
     Map<String, UsageEntry> running = new HashMap<>();
     ledger.live().forEach(attempt -> running.put(attempt.id(), UsageEntry.upTo(now, attempt)));
-    ledger.readUsage(
-        since,
-        used -> {
-          if (!running.containsKey(used.attempt())
-              || used.endedAt().isBefore(now.time().minusSeconds(1))) {
-            report.add(used);
-          }
-        });
+    ledger
+        .past()
+        .readUsage(
+            since,
+            used -> {
+              if (!running.containsKey(used.attempt())
+                  || used.endedAt().isBefore(now.time().minusSeconds(1))) {
+                report.add(used);
+              }
+            });
     running.values().forEach(report::add);
     return report.rows.values().stream().sorted(UserUsage.order()).toList();
   }

@@ -83,8 +83,10 @@ public final class Allocator {
   /**
    * Enters a new job in the ledger, with an attempt if it fits. Refuses one that cannot wait and
    * must.
+   *
+   * @param hasImage if so, it waits for a lease on the image only if it has to wait for room too
    */
-  public Job submit(Job job) {
+  public Job submit(Job job, boolean hasImage) {
     return ledger.atomically(() -> {
       String drain = maintenance.reason();
       if (drain != null && !job.terms().mayQueue()) {
@@ -92,14 +94,14 @@ public final class Allocator {
       }
       inventories.checkCanEverFit(inventories.askedBy(job, gpus.all()));
       quotas.check(job);
-      if (!job.awaitsRoom() || job.isArray()) {
+      if (!(job.awaitsRoom() || hasImage) || job.isArray()) {
         return lifecycle.add(job, false);
       }
       Plan plan = planner.plan(job);
       Wait wait = plan.waits().get(job.id());
       if (wait == null) {
         return start(job, plan.startOf(job.id()).orElseThrow(), plan);
-      } else if (isAboutToStart(job, wait)) {
+      } else if (hasImage || isAboutToStart(job, wait)) {
         return lifecycle.add(job, false);
       } else if (!job.terms().mayQueue()) {
         throw NO_CAPACITY.because(refusal(job, wait));

@@ -105,7 +105,7 @@ public final class Inventories {
             attempt.role() != Role.JOB
                 || !attempt.allocation().gpus().isEmpty()
                 || !attempt.allocation().share().equals(Resources.NONE));
-    ledger.readUsage(ledger.now().time().minus(REMEMBERED), this::charge);
+    ledger.past().readUsage(ledger.now().time().minus(REMEMBERED), this::charge);
   }
 
   public Resources capacity() {

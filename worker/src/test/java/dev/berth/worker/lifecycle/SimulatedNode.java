@@ -138,7 +138,8 @@ final class SimulatedNode implements Sagas, AutoCloseable {
                 new Admission(id, spec, id, user, uid, false, now.time()),
                 List.of("process"),
                 terms,
-                Callers.NONE));
+                Callers.NONE),
+        false);
   }
 
   /** Two rounds: one that gives out room, and one that starts the workflows. */
