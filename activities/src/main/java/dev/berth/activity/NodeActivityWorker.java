@@ -91,8 +91,7 @@ public final class NodeActivityWorker implements NodeActivities {
           }
           Job job = ledger.lifecycle().takeLaunch(AttemptIds.jobOf(id), caller);
           return caller.equals(job.callers().launcher()) && job.state() != State.QUEUED
-              ? new Plan(
-                  job.attemptId(), job.active().map(Attempt::stepsToApply).orElse(job.steps()))
+              ? job.active().map(runner::launchPlan).orElse(new Plan(job.attemptId(), job.steps()))
               : new Plan(id, List.of());
         });
   }
@@ -128,7 +127,7 @@ public final class NodeActivityWorker implements NodeActivities {
                       .active();
           return fenced
               .filter(attempt -> attempt.state() != State.GONE)
-              .map(attempt -> new Plan(attempt.id(), attempt.stepNames()))
+              .map(runner::destroyPlan)
               .orElse(new Plan(id, List.of()));
         });
   }

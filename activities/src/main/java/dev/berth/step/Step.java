@@ -44,6 +44,19 @@ public interface Step {
 
   void undo(Attempt attempt) throws IOException, InterruptedException;
 
+  /**
+   * Whether the apply does no more than add to the attempt's record. It then has no activity of its
+   * own, and runs in that of the next step.
+   */
+  default boolean onlyNotes(Attempt attempt) {
+    return false;
+  }
+
+  /** Whether the undo could find anything to do. If not, it has no activity and counts as done. */
+  default boolean needsUndo(Attempt attempt) {
+    return true;
+  }
+
   /** Called at start-up for each live container, to end what the last worker left running. */
   default void recover(Attempt attempt) throws IOException, InterruptedException {}
 

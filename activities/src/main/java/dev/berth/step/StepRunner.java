@@ -14,6 +14,7 @@ import dev.berth.model.Span;
 import dev.berth.model.StepStatus;
 import dev.berth.model.StepStatus.Phase;
 import dev.berth.model.StepStatus.Progress;
+import dev.berth.workflow.NodeActivities.Plan;
 import dev.berth.workflow.NodeActivities.StepResult;
 import dev.berth.workflow.NodeActivities.Verdict;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -72,6 +73,15 @@ public final class StepRunner {
     deadlines.setRemoveOnCancelPolicy(true);
   }
 
+  /** What a Launch is to do. */
+  public Plan launchPlan(Attempt attempt) {
+    return new Plan(attempt.id(), steps.toApply(attempt), steps.toUndo(attempt));
+  }
+
+  public Plan destroyPlan(Attempt attempt) {
+    return new Plan(attempt.id(), steps.toUndo(attempt));
+  }
+
   /** For an attempt that has just been fenced. */
   public void interrupt(String id) {
     callsOf(id).values().forEach(StepCall::interrupt);
@@ -85,10 +95,12 @@ public final class StepRunner {
       Poll.until(APPLY_LINGER.minus(ledger.now().since(fenced)), () -> !isApplying(id));
       return call(id, step, phase, patience);
     }
-    // History can be ahead of the ledger: a worker that is killed loses what it had only noted.
-    List<String> names = ledger.get(id).stepNames();
-    for (String earlier : names.subList(0, Math.max(0, names.indexOf(step)))) {
-      StepResult result = call(id, earlier, phase, patience);
+    // Some have no activity. And history can be ahead of the ledger: a worker that is killed loses
+    // what it had only noted.
+    Attempt attempt = ledger.get(id);
+    for (StepStatus earlier :
+        attempt.steps().subList(0, Math.max(0, attempt.stepNames().indexOf(step)))) {
+      StepResult result = earlier.applied() ? DONE : call(id, earlier.name(), phase, patience);
       if (result.verdict() != Verdict.DONE) {
         return result;
       }
@@ -136,7 +148,7 @@ public final class StepRunner {
   /** Whether every step is undone. The machine has the last word: one that holds is reopened. */
   public boolean isAllUndone(String id) throws IOException {
     boolean idle = !isCalling(id);
-    Attempt attempt = ledger.get(id);
+    Attempt attempt = ledger.note(id, this::withNeedlessUndosDone);
     boolean undone = idle;
     for (StepStatus status : attempt.steps()) {
       Optional<Step> step = steps.find(status.name());
@@ -148,6 +160,18 @@ public final class StepRunner {
       }
     }
     return undone;
+  }
+
+  private Attempt withNeedlessUndosDone(Attempt attempt) {
+    List<String> needed = steps.toUndo(attempt);
+    Attempt after = attempt;
+    for (StepStatus step : attempt.steps()) {
+      String name = step.name();
+      if (!step.undone() && !needed.contains(name) && !callsOf(attempt.id()).containsKey(name)) {
+        after = after.withStep(name, _ -> step.attempting(Phase.UNDO).ended(Progress.DONE, null));
+      }
+    }
+    return after;
   }
 
   private CompletableFuture<StepResult> begin(Attempt attempt, String name, Phase phase) {

@@ -3,6 +3,7 @@ package dev.berth.step;
 import static dev.berth.model.BerthException.Kind.INVALID;
 import static dev.berth.model.Words.quote;
 
+import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Role;
 import dev.berth.model.Spec;
 import dev.berth.model.Words;
@@ -38,6 +39,23 @@ public final class Steps {
     return ordered.values().stream()
         .filter(step -> step.serves(role) && step.appliesTo(spec))
         .map(Step::name)
+        .toList();
+  }
+
+  /** Those of the steps that a Launch may apply now which get an activity. The last always does. */
+  public List<String> toApply(Attempt attempt) {
+    List<String> names = attempt.stepsToApply();
+    return names.stream()
+        .filter(name ->
+            name.equals(names.getLast())
+                || find(name).filter(step -> step.onlyNotes(attempt)).isEmpty())
+        .toList();
+  }
+
+  /** The steps whose undos get an activity, in launch order. */
+  public List<String> toUndo(Attempt attempt) {
+    return attempt.stepNames().stream()
+        .filter(name -> find(name).map(step -> step.needsUndo(attempt)).orElse(true))
         .toList();
   }
 

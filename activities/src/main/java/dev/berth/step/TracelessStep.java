@@ -8,6 +8,11 @@ public interface TracelessStep extends Step {
   default void undo(Attempt attempt) {}
 
   @Override
+  default boolean needsUndo(Attempt attempt) {
+    return false;
+  }
+
+  @Override
   default boolean holds(Attempt attempt) {
     return false;
   }

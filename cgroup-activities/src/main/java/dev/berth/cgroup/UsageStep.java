@@ -37,6 +37,11 @@ public final class UsageStep implements Step {
   }
 
   @Override
+  public boolean onlyNotes(Attempt attempt) {
+    return true;
+  }
+
+  @Override
   public void apply(Attempt attempt) {
     // The kernel counts from the moment that the cgroup is made.
   }

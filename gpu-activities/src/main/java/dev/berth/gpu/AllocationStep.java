@@ -50,6 +50,11 @@ public final class AllocationStep implements Step {
   }
 
   @Override
+  public boolean onlyNotes(Attempt attempt) {
+    return attempt.heldGpus().isEmpty();
+  }
+
+  @Override
   public void apply(Attempt attempt) throws IOException, InterruptedException {
     String id = attempt.id();
     for (Duration patience = FIRST_PATIENCE;

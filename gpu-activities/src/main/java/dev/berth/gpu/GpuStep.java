@@ -56,6 +56,11 @@ public final class GpuStep implements Step {
   }
 
   @Override
+  public boolean onlyNotes(Attempt attempt) {
+    return attempt.usableGpus().isEmpty() && !infiniBand.isOpenTo(attempt.spec());
+  }
+
+  @Override
   public void apply(Attempt attempt) throws IOException {
     List<String> uuids = attempt.usableGpus();
     List<Gpu> gpus = inventory.find(uuids);
@@ -94,6 +99,11 @@ public final class GpuStep implements Step {
     if (!edits.devices().isEmpty()) {
       cgroups.of(attempt.id()).limits().allowDevices(edits.devices());
     }
+  }
+
+  @Override
+  public boolean needsUndo(Attempt attempt) {
+    return holds(attempt);
   }
 
   @Override

@@ -29,10 +29,14 @@ public record InfiniBand(Path dev, Policy policy) {
     }
   }
 
+  boolean isOpenTo(Spec spec) {
+    return spec.network() != Spec.Network.NONE
+        && (policy == Policy.ALL || (policy == Policy.GPU_JOBS && spec.wantsGpus()));
+  }
+
   List<Device> devicesFor(Spec spec) throws IOException {
     List<Device> devices = new ArrayList<>();
-    boolean entitled = policy == Policy.ALL || (policy == Policy.GPU_JOBS && spec.wantsGpus());
-    if (entitled && spec.network() != Spec.Network.NONE) {
+    if (isOpenTo(spec)) {
       for (Path node : Directories.list(dev.resolve("infiniband"))) {
         if (node.getFileName().toString().matches("uverbs\\d+|rdma_cm")) {
           devices.add(DeviceFiles.at(dev, node));

@@ -63,6 +63,11 @@ public final class PortStep implements TracelessStep {
   }
 
   @Override
+  public boolean onlyNotes(Attempt attempt) {
+    return true;
+  }
+
+  @Override
   public void apply(Attempt attempt) {
     ledger.note(
         attempt.id(), now -> now.edits().containsKey(NAME) ? now : now.withEdits(NAME, edits(now)));

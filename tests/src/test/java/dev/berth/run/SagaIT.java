@@ -18,6 +18,7 @@ import dev.berth.model.Status;
 import dev.berth.model.StepStatus;
 import dev.berth.process.ProcessStep;
 import dev.berth.step.Step;
+import dev.berth.step.TracelessStep;
 import dev.berth.testing.Api;
 import dev.berth.testing.Busybox;
 import dev.berth.testing.Host;
@@ -30,7 +31,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -111,9 +111,12 @@ final class SagaIT {
           assertThat(status.outcome())
               .isEqualTo(new Outcome(Reason.LAUNCH_FAILED, null, "injected"));
           List<String> reversed =
-              new ArrayList<>(status.steps().stream().map(StepStatus::name).toList());
-          Collections.reverse(reversed);
+              status.steps().reversed().stream()
+                  .map(StepStatus::name)
+                  .filter(step -> !(REAL_STEPS.get(step) instanceof TracelessStep))
+                  .toList();
           assertThat(UNDONE.get(id).stream().distinct()).containsExactlyElementsOf(reversed);
+          assertThat(status.steps()).allMatch(StepStatus::undone);
           if (!(name.equals(ProcessStep.NAME) && moment == Moment.AFTER)) {
             assertThat(started(id)).doesNotExist();
           }

@@ -1,6 +1,7 @@
 package dev.berth.workflow;
 
 import com.fasterxml.jackson.annotation.JsonAlias;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.berth.model.DestroyRequest;
 import dev.berth.model.Outcome;
 import dev.berth.model.Spec;
@@ -16,10 +17,21 @@ import org.jspecify.annotations.Nullable;
  */
 @ActivityInterface
 public interface NodeActivities {
-  /** An attempt's id and its steps in launch order. With no steps, there is nothing to do. */
-  record Plan(String id, List<String> steps) {
+  /**
+   * An attempt's id and its steps in launch order. With no steps, there is nothing to do.
+   *
+   * @param undos the steps to undo, if they are not the same
+   */
+  record Plan(
+      String id,
+      List<String> steps,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<String> undos) {
     /** For a request whose token is not that of the job which has its id. */
     public static final Plan OF_ANOTHER_JOB = new Plan("", List.of());
+
+    public Plan(String id, List<String> steps) {
+      this(id, steps, null);
+    }
   }
 
   /** What came of a call to a step. */

@@ -1,5 +1,7 @@
 package dev.berth.workflow.saga;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.model.Status;
 import dev.berth.model.StepStatus;
 import dev.berth.model.StepStatus.Phase;
@@ -24,7 +26,7 @@ final class Saga {
     id = plan.id();
     steps = plan.steps();
     // A local activity's result reaches history late, so history cannot say what ran: undo all.
-    toUndo = steps;
+    toUndo = requireNonNullElse(plan.undos(), steps);
   }
 
   /** Applies the steps in order, up to the first that is not done. */
