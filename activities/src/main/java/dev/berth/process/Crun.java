@@ -3,7 +3,9 @@ package dev.berth.process;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berth.linux.Descriptor;
+import dev.berth.linux.Identity;
 import dev.berth.model.Words;
+import dev.berth.sandbox.Sandboxes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,13 +27,35 @@ record Crun(Path program, Path sandbox) {
   private static final Path UNIFIED_CONTROLLERS =
       Path.of("/sys/fs/cgroup/unified/cgroup.controllers");
 
+  /**
+   * What to run in place of {@code crun}. So that no job can overwrite it, crun starts over from a
+   * sealed copy of itself, unless it is one. This copy lasts as long as the worker.
+   */
+  static Path sealedCopyOf(Path crun) throws IOException {
+    byte[] content = Files.readAllBytes(crun);
+    // A site's wrapper script is left where it is.
+    return content.length == 0 || content[0] == '#'
+        ? crun
+        : Descriptor.sealed("crun", content)
+            .map(copy -> Path.of(copy.path()))
+            .filter(Files::isExecutable)
+            .orElse(crun);
+  }
+
+  /**
+   * Has crun keep its state in memory, where its eleven files cost the least to make and delete.
+   */
+  void keepStateIn(Path directory) throws IOException {
+    Files.createSymbolicLink(root(), Sandboxes.createFor(Identity.ROOT, directory));
+  }
+
   List<String> command(String... arguments) {
     // With no log of its own, the runtime would warn into the job's stderr.
     return Stream.concat(
             Stream.of(
                 program.toString(),
                 "--cgroup-manager=disabled",
-                "--root=" + sandbox.resolve("runtime"),
+                "--root=" + root(),
                 "--log=" + log()),
             Stream.of(arguments))
         .toList();
@@ -61,7 +85,7 @@ record Crun(Path program, Path sandbox) {
    * run after it, and saves starting crun. Returns false if no container waits at that pipe.
    */
   boolean release() throws IOException {
-    Path pipe = sandbox.resolve("runtime").resolve(ID).resolve("exec.fifo");
+    Path pipe = root().resolve(ID).resolve("exec.fifo");
     try (Descriptor waiting = Descriptor.toPipe(pipe).orElse(null)) {
       return waiting != null
           && waiting.write(new byte[1], false, () -> false)
@@ -74,6 +98,10 @@ record Crun(Path program, Path sandbox) {
     String logged = Files.exists(log()) ? new String(Files.readAllBytes(log()), UTF_8).strip() : "";
     String last = logged.substring(logged.lastIndexOf('\n') + 1).replaceFirst("^\\S+Z: ", "");
     return Words.printable(last.isEmpty() ? output.strip() : last);
+  }
+
+  private Path root() {
+    return sandbox.resolve("runtime");
   }
 
   private Path log() {

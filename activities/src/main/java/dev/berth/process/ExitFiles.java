@@ -19,6 +19,8 @@ import java.util.function.Predicate;
  * also writes it beside the logs, which outlasts a claim's member.
  */
 public record ExitFiles(Path root) {
+  static final String NAME = "exit";
+
   public static ExitFiles named(String node) {
     return new ExitFiles(Path.of("/run", node));
   }
@@ -44,7 +46,7 @@ public record ExitFiles(Path root) {
         claim == null
             ? of(attempt.id())
             : ofSeat(requireNonNull(claim.member()), requireNonNull(claim.seat()));
-    for (Path file : List.of(directory.resolve("exit"), logs.resolve(Crun.ID))) {
+    for (Path file : List.of(directory.resolve(NAME), logs.resolve(Crun.ID))) {
       String text = Files.exists(file) ? readIfThere(file) : "";
       if (text.matches("\\d{1,3}")) {
         return Optional.of(Integer.valueOf(text));

@@ -158,9 +158,11 @@ public final class LogKeeper {
   }
 
   /** For an attempt whose command is about to start: its first output must find room too. */
-  void follow(Attempt attempt) throws IOException {
+  void follow(Attempt attempt, boolean first) throws IOException {
     Log log = logOf(ledger.job(attempt.jobId()), attempt.number());
     synchronized (log) {
+      // Only the log of a job that has started before can have been left paused.
+      log.paused = first ? Boolean.FALSE : log.paused;
       tend(attempt.id(), log, Disk.of(sandboxes.state()));
     }
   }

@@ -42,7 +42,7 @@ final class OciConfig {
     edits = attempt.allEdits();
   }
 
-  byte[] json(Path rootfs, List<Edits.Bind> cgroups) {
+  byte[] json(Path rootfs, List<Edits.Bind> cgroups, Path runtimeState) {
     List<String> namespaces = new ArrayList<>(List.of("pid", "mount", "ipc"));
     if (attempt.spec().network() == Spec.Network.NONE) {
       namespaces.add("network");
@@ -55,7 +55,9 @@ final class OciConfig {
                 "rootfsPropagation", "rslave",
                 "devices", devices(),
                 "maskedPaths",
-                    Stream.concat(MASKED.stream(), Stream.of(sandboxes.state().toString()))
+                    Stream.concat(
+                            MASKED.stream(),
+                            Stream.of(sandboxes.state().toString(), runtimeState.toString()))
                         .toList(),
                 "readonlyPaths", READ_ONLY));
     if (isFiltered()) {

@@ -81,7 +81,7 @@ public final class ProcessStep implements Step {
       // Not synced: it only matters to a job that is still running.
       Files.write(rescueCopy, Json.bytes(ledger.job(attempt.jobId())));
     }
-    logs.follow(started);
+    logs.follow(started, !again);
     try {
       supervisor.start(started, tree);
     } catch (IOException e) {

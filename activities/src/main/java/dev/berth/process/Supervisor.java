@@ -39,12 +39,13 @@ public final class Supervisor {
       Sandboxes sandboxes,
       ExitFiles exits,
       Members members,
-      Size logLimit) {
+      Size logLimit)
+      throws IOException {
     this.exits = exits;
     this.toolbox = toolbox;
     this.sandboxes = sandboxes;
     this.members = members;
-    crun = programs.crun();
+    crun = Crun.sealedCopyOf(programs.crun());
     conmon = new Conmon(programs.conmon(), logLimit);
     seats = new Seats(crun, conmon, toolbox, sandboxes, exits);
   }
@@ -74,8 +75,9 @@ public final class Supervisor {
     Files.createSymbolicLink(rootfs, Sandboxes.BUILDING_SITE);
     Files.write(
         bundle.resolve("config.json"),
-        new OciConfig(attempt, toolbox, sandboxes).json(rootfs, tree.jobView()));
+        new OciConfig(attempt, toolbox, sandboxes).json(rootfs, tree.jobView(), exits.root()));
     Crun runtime = runtimeOf(attempt);
+    runtime.keepStateIn(exits.of(attempt.id()).resolve("runtime"));
     try (Descriptor mounts =
         attempt.has(IdMap.KEY) ? RootInImage.prepare(attempt, sandboxes) : null) {
       List<String> command = new ArrayList<>();
@@ -113,6 +115,7 @@ public final class Supervisor {
       Directories.delete(sandboxes.of(id).resolve(name));
     }
     Directories.delete(sandboxes.logs(id));
+    Directories.delete(exits.of(id));
     // An overlay's work directory cannot be mounted a second time.
     for (Path entry : Directories.list(sandboxes.overlayWork(id))) {
       Directories.delete(entry);

@@ -122,6 +122,7 @@ final class AccessIT {
   void evenRootsJobCannotReachTheNodeOrLiftItsLimits() throws Exception {
     String attempts =
         "curl -s --unix-socket $0/berth.sock http://localhost/v1/containers; echo; ls -A $0/state;"
+            + " find /run -path '/run/berth-*/config.json';"
             + " for file in $(find /sys/fs/cgroup -name cgroup.procs) /proc/sys/kernel/hostname; do (echo 0 >$file) 2>/dev/null && echo wrote $file; done; true";
 
     assertThat(node.cli("run", "sh", "-c", attempts, node.home().toString()).ok())
