@@ -69,6 +69,18 @@ class CollectionIT extends StoreFixture {
   }
 
   @Test
+  void opensWithoutALeaseThatAPowerFailureTore() throws Exception {
+    Image image = loadMebibyte("leased");
+    store.lease("whole", image);
+    Path torn = Files.createFile(store.layerDirectory().resolveSibling("records/leases/torn.json"));
+
+    reopen(ROOM_FOR_TWO);
+
+    assertThat(store.leases()).isEqualTo(Map.of("whole", image));
+    assertThat(torn).doesNotExist();
+  }
+
+  @Test
   void refusesAnImageThatDoesNotFitBesideThoseInUse() throws Exception {
     reopen(ROOM_FOR_TWO);
     store.lease("a", pullMebibyte("a"));

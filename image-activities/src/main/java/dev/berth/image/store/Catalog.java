@@ -56,7 +56,13 @@ public final class Catalog {
     names =
         new Records<>(
             layout.records("names"), Name.class, name -> key(name.uid(), name.image().name()));
-    leases = new Records<>(layout.records("leases"), Lease.class, Lease::containerId);
+    // No container outlasts the machine's power, and the node sweeps a lease that has.
+    leases =
+        new Records<>(
+            layout.records("leases"),
+            Lease.class,
+            Lease::containerId,
+            Records.Outlasts.THE_PROCESS);
     layers = new Records<>(layout.records("layers"), Layer.class, Layer::id);
     sources = new Sources(layout, names, layers);
     // Layers reach the disk before a name does, so only a nameless one can be torn by a reboot.
@@ -142,8 +148,7 @@ public final class Catalog {
   public synchronized void release(String containerId) throws IOException {
     Optional<Lease> lease = leases.get(containerId);
     if (lease.isPresent()) {
-      // The node sweeps one that outlives its container.
-      leases.removeUnsynced(lease.get());
+      leases.remove(lease.get());
     }
   }
 

@@ -24,9 +24,22 @@ final class Records<T> {
 
   private final Path directory;
   private final Function<T, String> keyOf;
+  private final Outlasts outlasts;
   private final Map<String, T> values = new TreeMap<>();
 
+  /** What a change has to survive once it has returned. */
+  enum Outlasts {
+    THE_PROCESS,
+    A_POWER_FAILURE
+  }
+
   Records(Path directory, Class<T> type, Function<T, String> keyOf) throws IOException {
+    this(directory, type, keyOf, Outlasts.A_POWER_FAILURE);
+  }
+
+  Records(Path directory, Class<T> type, Function<T, String> keyOf, Outlasts outlasts)
+      throws IOException {
+    this.outlasts = outlasts;
     this.directory = Files.createDirectories(directory);
     this.keyOf = keyOf;
     for (Path file : Directories.list(directory)) {
@@ -38,7 +51,10 @@ final class Records<T> {
         T value = Json.MAPPER.readValue(file.toFile(), type);
         values.put(keyOf.apply(value), value);
       } catch (JsonProcessingException e) {
-        throw new IOException("the record " + quote(file.toString()) + " is damaged", e);
+        if (outlasts == Outlasts.A_POWER_FAILURE) {
+          throw new IOException("the record " + quote(file.toString()) + " is damaged", e);
+        }
+        Files.delete(file);
       }
     }
   }
@@ -51,19 +67,19 @@ final class Records<T> {
     return List.copyOf(values.values()).stream();
   }
 
-  /** Replaces the value as a whole, and returns once that would survive a power failure. */
+  /** Replaces the value as a whole. */
   void put(T value) throws IOException {
     String key = keyOf.apply(value);
     Path draft = directory.resolve("draft");
     try {
       Files.write(draft, Json.MAPPER.writeValueAsBytes(value));
-      Linux.sync(draft);
+      sync(draft);
       Files.move(draft, file(key), StandardCopyOption.ATOMIC_MOVE);
     } finally {
       Files.deleteIfExists(draft);
     }
     values.put(key, value);
-    Linux.sync(directory);
+    sync(directory);
   }
 
   /** Replaces a value in memory alone. */
@@ -73,7 +89,7 @@ final class Records<T> {
 
   void remove(T value) throws IOException {
     removeUnsynced(value);
-    Linux.sync(directory);
+    sync(directory);
   }
 
   /** A power failure may bring it back. */
@@ -81,6 +97,12 @@ final class Records<T> {
     String key = keyOf.apply(value);
     Files.deleteIfExists(file(key));
     values.remove(key);
+  }
+
+  private void sync(Path path) throws IOException {
+    if (outlasts == Outlasts.A_POWER_FAILURE) {
+      Linux.sync(path);
+    }
   }
 
   private Path file(String key) {
