@@ -27,6 +27,11 @@ record ServerCommand(Path program, Path directory) {
           "history.visibilityProcessorMaxPollRPS=1",
           "history.visibilityTaskBatchSize=2000",
           "history.visibilityProcessorSchedulerWorkerCount=1",
+          // It would keep thousands of closed workflows in memory, and as many threads for one
+          // database.
+          "history.hostLevelCacheMaxSize=256",
+          "history.transferProcessorSchedulerWorkerCount=16",
+          "history.timerProcessorSchedulerWorkerCount=16",
           // The development server would read its search attributes twenty times for each job.
           "system.forceSearchAttributesCacheRefreshOnRead=false",
           "matching.numTaskqueueReadPartitions=1",
@@ -69,8 +74,11 @@ record ServerCommand(Path program, Path directory) {
                 "--log-level=error",
                 "--ip=127.0.0.1",
                 DATABASE + database,
-                "--sqlite-pragma=journal_mode=wal"));
+                "--sqlite-pragma=journal_mode=wal",
+                // For the moment in which the worker drops a new database's spare indexes.
+                "--sqlite-pragma=busy_timeout=5000"));
     command.addAll(flags);
-    return Child.builder(command, Map.of("HOME", directory.toString(), "GOGC", "200"));
+    // The heap may grow by so many percent between collections. Most of it never changes.
+    return Child.builder(command, Map.of("HOME", directory.toString(), "GOGC", "70"));
   }
 }

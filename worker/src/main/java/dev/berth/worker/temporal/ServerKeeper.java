@@ -50,6 +50,7 @@ final class ServerKeeper implements Closeable {
   private boolean closed;
   private Duration respite = Duration.ZERO;
   private volatile boolean silent;
+  private volatile boolean schemaIsNew;
   private volatile @Nullable String trouble;
 
   ServerKeeper(Path program, Path directory, PrivateNetwork network) {
@@ -67,6 +68,10 @@ final class ServerKeeper implements Closeable {
     silent = !answered;
     if (answered) {
       trouble = null;
+      if (schemaIsNew) {
+        schemaIsNew = false;
+        database.dropSpareIndexes();
+      }
     }
   }
 
@@ -107,8 +112,11 @@ final class ServerKeeper implements Closeable {
 
   private void runOnce() throws IOException, InterruptedException {
     replaceFor(database.checkQuickly());
-    if (!Files.exists(database.file())) {
+    schemaIsNew = !Files.exists(database.file());
+    if (schemaIsNew) {
       newDatabases.incrementAndGet();
+    } else {
+      database.dropSpareIndexes();
     }
     Set<Complaint> complaints = EnumSet.noneOf(Complaint.class);
     Process process = launch(command.serving(database.file()));

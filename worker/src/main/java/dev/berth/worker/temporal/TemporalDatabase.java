@@ -21,6 +21,7 @@ import org.slf4j.LoggerFactory;
 import org.sqlite.ProgressHandler;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteErrorCode;
+import org.sqlite.SQLiteOpenMode;
 
 /**
  * The embedded server's SQLite file, examined while no server has it open. A check reports only
@@ -34,6 +35,12 @@ record TemporalDatabase(Path file) {
   private static final Duration QUICK_CHECK = Duration.ofMillis(250);
 
   private static final int NEWEST_COPIES = 2;
+
+  private static final String SPARE_INDEXES =
+      """
+      SELECT name FROM sqlite_master WHERE tbl_name = 'executions_visibility'
+        AND sql LIKE 'CREATE INDEX by%' AND name NOT IN ('by_status', 'by_workflow_id')
+      """;
 
   /** What is wrong with it, as far as can be seen without delaying a start. */
   Optional<String> checkQuickly() {
@@ -77,6 +84,31 @@ record TemporalDatabase(Path file) {
     } catch (SQLException e) {
       log.debug("cannot compare {} with {}", file, model.file, e);
       return Optional.empty();
+    }
+  }
+
+  /**
+   * Drops the indexes of the list of workflows that Berth's own queries do without. The server
+   * makes one for each attribute that it could have, and they take half of the disk and a third of
+   * the CPU that it needs for a job. Any other query gets the same answer by reading the whole
+   * list.
+   */
+  void dropSpareIndexes() {
+    SQLiteConfig config = new SQLiteConfig();
+    config.resetOpenMode(SQLiteOpenMode.CREATE);
+    config.setTransactionMode(SQLiteConfig.TransactionMode.IMMEDIATE);
+    try (Connection connection = config.createConnection("jdbc:sqlite:" + file.toUri());
+        Statement statement = connection.createStatement()) {
+      List<String> spare = rows(connection, SPARE_INDEXES);
+      if (!spare.isEmpty()) {
+        connection.setAutoCommit(false);
+        for (String index : spare) {
+          statement.executeUpdate("DROP INDEX " + index);
+        }
+        connection.setAutoCommit(true);
+      }
+    } catch (SQLException e) {
+      log.debug("{} keeps its indexes", file, e);
     }
   }
 
