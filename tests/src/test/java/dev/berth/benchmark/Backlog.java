@@ -38,6 +38,10 @@ final class Backlog {
         growth.thrice("`ps`, API", () -> assertThat(berth.api.live()).hasSizeGreaterThan(size));
         growth.thrice(
             "`ps`, CLI", () -> assertThat(berth.cli("ps").lines().count()).isGreaterThan(size));
+        growth.thrice("`queue`, API", () -> berth.get("/v1/queue"));
+        growth.thrice("`queue`, CLI", () -> berth.cli("queue"));
+        growth.thrice("Queue, dashboard", berth.page("/queue"));
+        growth.thrice("Overview, dashboard", berth.page("/"));
         growth.add("One more, API", submit.sample(Options.FEW_ROUNDS));
         growth.thrice(
             "One more, CLI",

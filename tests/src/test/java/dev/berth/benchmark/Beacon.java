@@ -58,6 +58,10 @@ final class Beacon implements AutoCloseable {
     }
   }
 
+  void releaseOldest() throws IOException {
+    jobs.remove().close();
+  }
+
   @Override
   public void close() throws IOException {
     server.close();

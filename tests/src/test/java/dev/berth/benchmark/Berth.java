@@ -3,14 +3,21 @@ package dev.berth.benchmark;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.model.ImageStatus;
 import dev.berth.model.State;
 import dev.berth.model.Status;
 import dev.berth.testing.Api;
 import dev.berth.testing.Busybox;
 import dev.berth.testing.TestNode;
+import java.io.InputStream;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.Statement;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -62,6 +69,26 @@ final class Berth implements Contender, AutoCloseable {
     return job(api.launch(unlimited(command)).id());
   }
 
+  @Override
+  public Job array(int tasks) throws Exception {
+    return job(api.launch(spec(TRUE, "array", "1-" + tasks)).id());
+  }
+
+  /** The same, with a GPU for each job. */
+  Contender withOneGpu() {
+    return new Contender() {
+      @Override
+      public Job start(List<String> command) throws Exception {
+        return job(api.launch(spec(command, "gpus", 1)).id());
+      }
+
+      @Override
+      public Job array(int tasks) throws Exception {
+        return job(api.launch(spec(TRUE, "gpus", 1, "array", "1-" + tasks)).id());
+      }
+    };
+  }
+
   /** Temporal is left out, since a site has one for all of its nodes. */
   @Override
   public List<Long> daemons() throws Exception {
@@ -100,6 +127,35 @@ final class Berth implements Contender, AutoCloseable {
     Client client = Client.start(node.command(List.of(), arguments));
     client.succeed();
     return client.output();
+  }
+
+  void get(String path) throws Exception {
+    assertThat(api.get(path).code()).as(path).isEqualTo(200);
+  }
+
+  /** Fetches a page of the dashboard. */
+  Work page(String path) throws Exception {
+    String url = api.send("POST", "/v1/dashboard", null).as(JsonNode.class).path("url").asText();
+    URI page = URI.create(url.replace("/?", path + "?"));
+    return () -> {
+      try (InputStream html = page.toURL().openStream()) {
+        assertThat(html.readAllBytes()).isNotEmpty();
+      }
+    };
+  }
+
+  /** The size of Temporal's database, once its list of workflows has caught up. */
+  long temporalBytes() throws Exception {
+    Thread.sleep(2000);
+    try (Connection database =
+            DriverManager.getConnection(
+                "jdbc:sqlite:" + node.home().resolve("state/temporal/temporal.db"));
+        Statement query = database.createStatement();
+        ResultSet size =
+            query.executeQuery(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")) {
+      return size.getLong(1);
+    }
   }
 
   /** As a crash would. Its Temporal goes with it. */

@@ -27,6 +27,11 @@ interface Contender {
     return start(command);
   }
 
+  /** Starts so many tasks that each run {@link #TRUE}. */
+  default Job array(int tasks) throws Exception {
+    throw new UnsupportedOperationException("it has no arrays");
+  }
+
   /** What must hold before a request, and is not timed. */
   default void prepare() throws Exception {}
 

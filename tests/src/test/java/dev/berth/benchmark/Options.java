@@ -18,6 +18,7 @@ final class Options {
   static final int WARM_UP = size("warm-up", 300);
   static final int BURST = size("burst", 40);
   static final int PARKED = size("parked", 100);
+  static final int TASKS = size("tasks", 1000);
   static final int IDLE_SECONDS = size("idle-seconds", 20);
   static final int RUNNING = size("running", 1000);
   static final int RECORDS = size("records", 10_000);
@@ -40,6 +41,8 @@ final class Options {
     BURST,
     MEMORY,
     CLAIM,
+    HANDOVER,
+    ARRAY,
     IDLE,
     EXEC,
     RESIZE,
@@ -48,7 +51,8 @@ final class Options {
     PS,
     LOGS,
     PULL,
-    QUEUE
+    QUEUE,
+    SWEEP
   }
 
   private Options() {}

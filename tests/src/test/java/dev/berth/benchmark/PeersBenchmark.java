@@ -14,19 +14,16 @@ import static dev.berth.benchmark.Entry.SLURM;
 import static dev.berth.benchmark.Options.wants;
 import static dev.berth.benchmark.Report.figure;
 import static java.lang.Double.NaN;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.benchmark.Options.Measure;
-import dev.berth.testing.Busybox;
-import dev.berth.testing.Host;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Berth beside its peers, in turns and in one run. */
@@ -34,7 +31,6 @@ final class PeersBenchmark extends Part {
   private static final Entry[] SYSTEMS = {API, CTR, GRPC, PODMAN, SLURM, NOMAD, CRUN};
 
   private final Map<Entry, Contender> contenders = new EnumMap<>(Entry.class);
-  private final List<Peer> peers = new ArrayList<>();
   private final List<Results> panels = new ArrayList<>();
 
   PeersBenchmark() throws IOException {
@@ -43,52 +39,32 @@ final class PeersBenchmark extends Part {
 
   @Test
   void compare() throws Exception {
-    Path layout = newDirectory();
-    Busybox.layOut(layout);
-    Peer.Image image = new Peer.Image(Busybox.archive(), layout.resolve("base"));
-    report.line("");
-    open(new Containerd(), image, CTR, GRPC);
-    open(new Podman(), image, PODMAN);
-    open(new Slurm(), image, SLURM);
-    open(new Nomad(), image, NOMAD);
-    open(new Crun(), image, CRUN);
+    assumeTrue(
+        wants(
+            Measure.FIRST,
+            Measure.CYCLE,
+            Measure.START,
+            Measure.KILL,
+            Measure.BURST,
+            Measure.CLAIM,
+            Measure.MEMORY));
+    Peers peers = new Peers(report);
+    peers.open(new Containerd(), CTR, GRPC);
+    peers.open(new Podman(), PODMAN);
+    peers.open(new Slurm(0), SLURM);
+    peers.open(new Nomad(), NOMAD);
+    peers.open(new Crun(), CRUN);
+    contenders.putAll(peers.contenders);
     try (Berth berth = new Berth()) {
-      contenders.putAll(
-          Map.of(
-              API,
-              berth,
-              CLI,
-              berth.commandLine(),
-              LAUNCH,
-              berth.temporal.launches(),
-              RUN,
-              berth.temporal.runs()));
+      contenders.put(API, berth);
+      contenders.put(CLI, berth.commandLine());
+      contenders.put(LAUNCH, berth.temporal.launches());
+      contenders.put(RUN, berth.temporal.runs());
       measure(berth);
-      peers.forEach(Peer::close);
+      peers.stop();
     }
     if (panels.size() == 3 && Options.ENTRIES.containsAll(List.of(SYSTEMS))) {
-      Files.writeString(
-          Host.CHECKOUT.resolve("docs/speed.svg"), Chart.draw(List.of(SYSTEMS), panels));
-    }
-  }
-
-  private void open(Peer peer, Peer.Image image, Entry... entries) throws IOException {
-    if (Collections.disjoint(List.of(entries), Options.ENTRIES)) {
-      return;
-    }
-    try {
-      Map<Entry, Contender> ways = peer.open(image);
-      for (Contender way : ways.values()) {
-        Trial.run(way);
-      }
-      report.line("- " + peer.version());
-      contenders.putAll(ways);
-      peers.add(peer);
-    } catch (Exception | AssertionError e) {
-      report.line(
-          "- %s is missing: %s"
-              .formatted(peer.getClass().getSimpleName(), e.toString().replaceAll("\\s+", " ")));
-      peer.close();
+      report.keep("speed.svg", Chart.draw(List.of(SYSTEMS), panels));
     }
   }
 
@@ -96,7 +72,10 @@ final class PeersBenchmark extends Part {
     if (wants(Measure.FIRST)) {
       cycles("A new worker's first cycles", Math.max(1, Options.ROUNDS / 3), API, CTR);
     }
+    long before = berth.temporalBytes();
     berth.warmUp();
+    double perJob = (berth.temporalBytes() - before) / 1024.0 / Options.WARM_UP;
+    report.atMost("The embedded Temporal's disk for a job", perJob, " KiB", 25, 10);
     new Race(contenders, LAUNCH, RUN, GRPC)
         .run(1, (entry, contender) -> ((Work) contender::cycle).repeat(Options.WARM_UP / 8));
     if (wants(Measure.CYCLE)) {
@@ -115,10 +94,10 @@ final class PeersBenchmark extends Part {
               NOMAD,
               CRUN);
       panels.add(cycles);
-      report.atLeast("Run to cleaned up: lead over `ctr`", cycles.lead(API, CTR), 2, NaN);
-      report.atLeast("The same: lead over Slurm", cycles.lead(API, SLURM), NaN, 2);
+      leads(cycles);
+      report.atLeast("The same: lead over Slurm", cycles.lead(API, SLURM), 1.25, 2);
       report.atLeast("The same by `Launch`: lead over `ctr`", cycles.lead(LAUNCH, CTR), 1, 2);
-      report.atLeast("The same by `Run`: lead over `ctr`", cycles.lead(RUN, CTR), 1, 2);
+      report.atLeast("The same by `Run`: lead over `ctr`", cycles.lead(RUN, CTR), 1.25, 2);
       report.atMost("`berth run`: time against `podman run`", cycles.lead(PODMAN, CLI), "×", 2, 1);
     }
     if (wants(Measure.START, Measure.KILL)) {
@@ -162,9 +141,19 @@ final class PeersBenchmark extends Part {
     starts.print(report, API);
     kills.print(report, API);
     panels.addAll(List.of(starts, kills));
-    report.atLeast("Request to first instruction: lead over `ctr`", starts.lead(API, CTR), 2, NaN);
-    report.atLeast("The same: lead over Slurm", starts.lead(API, SLURM), 1, 2);
-    report.atLeast("Kill to cleaned up: lead over `ctr`", kills.lead(API, CTR), 2, 3);
+    leads(starts);
+    leads(kills);
+  }
+
+  private void leads(Results times) {
+    double least =
+        Stream.of(CTR, GRPC, PODMAN, SLURM, NOMAD)
+            .mapToDouble(peer -> times.lead(API, peer))
+            .min()
+            .orElseThrow();
+    report.atLeast(times.title + ": lead over `ctr`", times.lead(API, CTR), 2.5, NaN);
+    report.atLeast("The same: lead over the best peer", least, 1, NaN);
+    report.atLeast("The same: lead over containerd's API", times.lead(API, GRPC), NaN, 2);
   }
 
   private void bursts() throws Exception {
@@ -188,7 +177,7 @@ final class PeersBenchmark extends Part {
           figure(cpu.of(entry).median(), " ms"),
           entry == API ? "" : figure(times.lead(API, entry), "×"));
     }
-    report.atLeast("Cycles a second: lead over `ctr`", times.lead(API, CTR), 2, 3);
+    leads(times);
   }
 
   private void claims(Berth berth) throws Exception {
@@ -208,7 +197,7 @@ final class PeersBenchmark extends Part {
           });
     }
     starts.print(report, CLAIM);
-    report.atLeast("A claim's first instruction: lead over `ctr`", starts.lead(CLAIM, CTR), 5, NaN);
+    report.atLeast("A claim's first instruction: lead over `ctr`", starts.lead(CLAIM, CTR), 6, 10);
   }
 
   private void memory(Berth berth) throws Exception {
@@ -245,7 +234,7 @@ final class PeersBenchmark extends Part {
     }
     double temporal =
         Footprint.mebibytes(List.of(berth.node.temporalProcess().orElseThrow().pid()), "Pss");
-    report.line("\nThe embedded Temporal holds " + figure(temporal, " MiB") + " more.");
+    report.atMost("The embedded Temporal's memory, at the end", temporal, " MiB", 200, 120);
     Footprint own = footprints.getOrDefault(API, Footprint.MISSING);
     Footprint other = footprints.getOrDefault(GRPC, Footprint.MISSING);
     report.atMost(

@@ -45,6 +45,11 @@ final class Report {
     Files.writeString(file, text + "\n", CREATE, APPEND);
   }
 
+  /** A file beside the report. */
+  void keep(String name, String text) throws IOException {
+    Files.writeString(file.resolveSibling(name), text);
+  }
+
   void table(String... headings) throws IOException {
     line("");
     row(headings);

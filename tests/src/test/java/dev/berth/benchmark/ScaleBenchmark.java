@@ -90,11 +90,10 @@ final class ScaleBenchmark extends Part {
         copyRecord(berth, id, size - held);
         held = size;
         assertThat(berth.api.get("/v1/containers?all").as(Status[].class)).hasSize(size);
-        growth.thrice(
-            "`ps --all`, API",
-            () -> assertThat(berth.api.get("/v1/containers?all").code()).isEqualTo(200));
+        growth.thrice("`ps --all`, API", () -> berth.get("/v1/containers?all"));
         growth.thrice(
             "`ps --all`, CLI", () -> assertThat(berth.cli("ps", "--all")).hasLineCount(size + 1));
+        growth.thrice("Jobs, dashboard", berth.page("/jobs"));
         growth.often("`ps`, API", berth.api::live);
         growth.often("`inspect` by name, API", () -> berth.api.status("first"));
         growth.often(
@@ -168,9 +167,28 @@ final class ScaleBenchmark extends Part {
     print(growth, "A new layer", Options.IMAGE_MEGABYTES, " MB");
   }
 
-  /** It comes last, since it leaves its queue to end with the test host. */
   @Test
   @Order(6)
+  void sweeps() throws Exception {
+    assumeTrue(wants(Measure.SWEEP));
+    Growth running = new Growth();
+    Growth held = new Growth();
+    int few = Math.max(1, Options.TASKS / 50);
+    int many = Options.TASKS * 10;
+    try (Berth berth = new Berth()) {
+      berth.warmUp();
+      for (int times : List.of(1, 10)) {
+        new Sweeps(berth, running).run(few * times);
+        new Sweeps(berth, held).hold(many * times);
+      }
+    }
+    running.print(report, "Tasks that run", "" + few, "" + few * 10);
+    held.print(report, "Tasks on hold", "%,d".formatted(many), "%,d".formatted(many * 10));
+  }
+
+  /** It comes last, since it leaves its queue to end with the test host. */
+  @Test
+  @Order(7)
   void queue() throws Exception {
     assumeTrue(wants(Measure.QUEUE));
     Growth growth = new Growth();

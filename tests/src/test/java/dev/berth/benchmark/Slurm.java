@@ -10,6 +10,7 @@ import dev.berth.workflow.Job;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,11 +19,15 @@ import java.util.Map;
  * A Slurm cluster of one node that starts every job at once. Its jobs have no root of their own.
  */
 final class Slurm extends Peer implements Contender {
-  private static final String LIMITS = " --cpus-per-task 1 --mem " + MEBIBYTES;
-
+  private final int gpus;
+  private final String limits;
   private Path programs;
 
-  Slurm() throws IOException {}
+  /** If the node has any GPUs, which are device files with no driver, each job asks for one. */
+  Slurm(int gpus) throws IOException {
+    this.gpus = gpus;
+    limits = " --cpus-per-task 1 --mem " + MEBIBYTES + (gpus == 0 ? "" : " --gres gpu:1");
+  }
 
   @Override
   Map<Entry, Contender> open(Image image) throws Exception {
@@ -33,6 +38,10 @@ final class Slurm extends Peer implements Contender {
     Shell.sh(
         "hostname localhost; ip address add 127.0.0.2/8 dev lo; mkdir /run/munge $1/state $1/spool",
         directory);
+    for (int gpu = 0; gpu < gpus; gpu++) {
+      Shell.sh(
+          "cd $1; mknod gpu$2 c 195 $2; echo Name=gpu File=$1/gpu$2 >>gres.conf", directory, gpu);
+    }
     write(
         "cgroup.conf",
         """
@@ -65,11 +74,13 @@ final class Slurm extends Peer implements Contender {
                 TaskPlugin=task/cgroup
                 SelectType=select/cons_tres
                 SelectTypeParameters=CR_Core_Memory
+                GresTypes=gpu
                 SchedulerParameters=batch_sched_delay=0
-                NodeName=localhost NodeAddr=127.0.0.1 CPUs=%3$d RealMemory=1000000
+                NodeName=localhost NodeAddr=127.0.0.1 CPUs=%3$d RealMemory=1000000 Gres=gpu:%4$d
                 PartitionName=all Nodes=localhost Default=YES OverSubscribe=FORCE:2000 State=UP
                 """
-                    .formatted(directory, libraries, Runtime.getRuntime().availableProcessors()))
+                    .formatted(
+                        directory, libraries, Runtime.getRuntime().availableProcessors(), gpus))
             .toString());
     run("mungekey --create --keyfile munge.key");
     daemon("munged --foreground --force --key-file munge.key --seed-file munge.seed");
@@ -89,13 +100,29 @@ final class Slurm extends Peer implements Contender {
   public Job start(List<String> command) throws IOException {
     String id = Ids.random();
     return attached(
-        "srun --job-name " + id + LIMITS, fromImage(command), "scancel --signal KILL --name " + id);
+        "srun --job-name " + id + limits, fromImage(command), "scancel --signal KILL --name " + id);
   }
 
   @Override
   public Job park(List<String> command) throws Exception {
+    return batch("", command);
+  }
+
+  @Override
+  public Job array(int tasks) throws Exception {
+    batch(" --array 1-" + tasks, TRUE);
+    return () -> {
+      // "sbatch --wait" looks up to half a minute apart.
+      while (!run("squeue --noheader").isEmpty()) {
+        Thread.sleep(250);
+      }
+      return Instant.now();
+    };
+  }
+
+  private Job batch(String options, List<String> command) throws Exception {
     String script = "PATH=" + programs + " exec " + String.join(" ", fromImage(command));
-    return detached("sbatch --output /dev/null" + LIMITS, List.of("--wrap", script));
+    return detached("sbatch --output /dev/null" + limits + options, List.of("--wrap", script));
   }
 
   @Override

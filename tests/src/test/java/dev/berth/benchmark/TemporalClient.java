@@ -20,6 +20,7 @@ import io.temporal.client.WorkflowStub;
 import io.temporal.serviceclient.WorkflowServiceStubs;
 import io.temporal.serviceclient.WorkflowServiceStubsOptions;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeoutException;
 
@@ -58,17 +59,19 @@ final class TemporalClient implements AutoCloseable {
   }
 
   Contender runs() {
-    return command -> {
-      WorkflowStub run = start("Run", QUEUE, Ids.random(), asRoot(Berth.spec(command)));
-      return () -> Berth.ended(result(run, Status.class), 0);
-    };
+    return command -> run(Berth.spec(command));
+  }
+
+  Contender.Job run(Map<String, Object> spec) {
+    WorkflowStub run = start("Run", QUEUE, Ids.random(), asRoot(spec));
+    return () -> Berth.ended(result(run, Status.class), 0);
   }
 
   Status launch(Map<String, Object> spec) throws TimeoutException {
     String id = Ids.random();
-    spec.put("id", id);
-    return result(
-        start("Launch", QUEUE, Names.launch(TestNode.NAME, id), asRoot(spec)), Status.class);
+    Map<String, Object> named = asRoot(spec);
+    named.put("id", id);
+    return result(start("Launch", QUEUE, Names.launch(TestNode.NAME, id), named), Status.class);
   }
 
   private Status awaitDestroy(String id) throws InterruptedException, TimeoutException {
@@ -98,8 +101,9 @@ final class TemporalClient implements AutoCloseable {
 
   /** As the local API's jobs are, and so that they find root's images and pools. */
   private static Map<String, Object> asRoot(Map<String, Object> spec) {
-    spec.put("user", "root");
-    return spec;
+    Map<String, Object> copy = new HashMap<>(spec);
+    copy.put("user", "root");
+    return copy;
   }
 
   private WorkflowStub start(String type, String queue, String id, Object input) {
