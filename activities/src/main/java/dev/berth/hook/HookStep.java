@@ -76,7 +76,7 @@ public final class HookStep implements Step {
 
   @Override
   public void undo(Attempt attempt) throws IOException, InterruptedException {
-    // Of one whose record was lost, it is not known that it ever met its hooks.
+    // The job's record was lost, so it is not known whether this hook was ever applied.
     if (!attempt.allocation().wasGranted()) {
       return;
     }

@@ -18,10 +18,6 @@ public record Disk(Space total, Space free) {
   /** An amount of disk. */
   public record Space(long bytes, long files) {
     public static final Space NONE = new Space(0, 0);
-
-    public Space plus(Space more) {
-      return new Space(bytes + more.bytes, files + more.files);
-    }
   }
 
   /** Only for Berth's own directories, since this hangs on a dead mount. */

@@ -18,7 +18,7 @@ public record Identity(
 
   /** The words that run a command as this user. */
   public List<String> become() {
-    // One harmless capability, which keeps the user from tracing it and forging its answer.
+    // The user cannot trace a process that has a capability, even a harmless one like this.
     return becomeWith("+lease");
   }
 

@@ -13,6 +13,7 @@ import dev.berth.linux.Libc;
 import dev.berth.linux.Poll;
 import dev.berth.model.Json;
 import dev.berth.model.Spec;
+import dev.berth.model.Words;
 import dev.berth.sandbox.Sandboxes;
 import dev.berth.step.ProcessTree;
 import java.io.IOException;
@@ -178,7 +179,7 @@ public final class Seats {
   private String script(Attempt claim, Attempt member) {
     Spec spec = claim.spec();
     StringBuilder script =
-        new StringBuilder("export D=" + quoted(requireNonNullElse(spec.workdir(), "/")));
+        new StringBuilder("export D=" + Words.forShell(requireNonNullElse(spec.workdir(), "/")));
     StringBuilder unpacking = new StringBuilder("-S -i -C ${D} --");
     int number = 0;
     for (Map.Entry<String, String> variable :
@@ -187,17 +188,13 @@ public final class Seats {
           .append(" V")
           .append(++number)
           .append('=')
-          .append(quoted(variable.getKey() + "=" + variable.getValue()));
+          .append(Words.forShell(variable.getKey() + "=" + variable.getValue()));
       unpacking.append(" ${V").append(number).append('}');
     }
     return Stream.of(toolbox.program("env", spec), List.of(unpacking.toString()), spec.command())
         .flatMap(List::stream)
-        .map(Seats::quoted)
+        .map(Words::forShell)
         .collect(joining(" ", script + "\nexec ", "\n"));
-  }
-
-  private static String quoted(String text) {
-    return "'" + text.replace("'", "'\\''") + "'";
   }
 
   private Path earlyLogs(Attempt member) {

@@ -1,7 +1,5 @@
 package dev.berth.worker;
 
-import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
-
 import dev.berth.linux.Proc;
 import dev.berth.model.BerthException;
 import dev.berth.model.Finding;
@@ -93,28 +91,15 @@ final class ClusterWiring {
     NameCheck.Worker self = new NameCheck.Worker(settings.nodeAddress(), Proc.ownPid());
     NameCheck name = new NameCheck(settings.home(), isNewHome, settings.nodeName(), self, records);
     long startedAt = System.nanoTime();
-    var _ = isSettled(name);
+    var _ = BerthException.unlessUnavailable(name::check);
     temporal.admitBy(() -> {
-      if (!temporal.isReachable() && !isSettled(name)) {
+      if (!temporal.isReachable() && !BerthException.unlessUnavailable(name::check)) {
         throw Status.UNAVAILABLE
             .withDescription("it cannot show this node's record")
             .asRuntimeException();
       } else if (temporal.isReachable() && System.nanoTime() - startedAt < PROBATION.toNanos()) {
-        var _ = isSettled(name);
+        var _ = BerthException.unlessUnavailable(name::check);
       }
     });
-  }
-
-  /** False if Temporal cannot say whose the name is. */
-  private static boolean isSettled(NameCheck name) {
-    try {
-      name.check();
-      return true;
-    } catch (BerthException e) {
-      if (e.kind() != UNAVAILABLE) {
-        throw e;
-      }
-      return false;
-    }
   }
 }

@@ -75,4 +75,17 @@ public final class BerthException extends RuntimeException {
             || failure.getClass() == IOException.class;
     return explainsItself && message != null ? message : failure.toString();
   }
+
+  /** Does some work, and returns false if that was unavailable. Any other error is thrown. */
+  public static boolean unlessUnavailable(Runnable work) {
+    try {
+      work.run();
+      return true;
+    } catch (BerthException e) {
+      if (e.kind() != Kind.UNAVAILABLE) {
+        throw e;
+      }
+      return false;
+    }
+  }
 }

@@ -58,7 +58,7 @@ public interface FleetActivities {
   /** Fails if the need can never be met. */
   Choice choose(Need need);
 
-  /** The same. Jobs that waited at the upgrade from the first release have this one open. */
+  /** As {@link #choose}. Histories from the first release may still have this activity open. */
   Choice awaitRoom(Need need);
 
   /**

@@ -147,7 +147,7 @@ public final class ContainerEndpoints {
                 Callers.NONE,
                 credentials);
     // A disk that one job has filled has room again as soon as that job is cleaned up.
-    if (!Poll.until(DISK_PATIENCE, () -> succeeds(submission))) {
+    if (!Poll.until(DISK_PATIENCE, () -> BerthException.unlessUnavailable(submission))) {
       submission.run();
     }
     Job job = call.await(ledger, id, now -> now.state() != State.LAUNCHING);
@@ -166,19 +166,6 @@ public final class ContainerEndpoints {
       throw Kind.LAUNCH_FAILED.because(String.valueOf(outcome.message()));
     }
     call.reply(status);
-  }
-
-  /** False if the node is unavailable. Any other refusal is thrown. */
-  private static boolean succeeds(Runnable submission) {
-    try {
-      submission.run();
-      return true;
-    } catch (BerthException e) {
-      if (e.kind() != UNAVAILABLE) {
-        throw e;
-      }
-      return false;
-    }
   }
 
   private void signal(Call call) throws IOException {

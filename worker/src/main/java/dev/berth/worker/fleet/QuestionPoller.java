@@ -1,13 +1,10 @@
 package dev.berth.worker.fleet;
 
 import static dev.berth.model.BerthException.Kind.INVALID;
-import static dev.berth.model.BerthException.Kind.UNAVAILABLE;
 import static dev.berth.model.Words.quote;
 
 import dev.berth.linux.Threads;
 import dev.berth.model.ApiError;
-import dev.berth.model.BerthException;
-import dev.berth.model.BerthException.Kind;
 import dev.berth.model.Json;
 import dev.berth.worker.temporal.TemporalLink;
 import dev.berth.workflow.client.NodeQuestions;
@@ -163,8 +160,7 @@ public final class QuestionPoller implements Closeable {
                   () -> INVALID.because("the node " + node + " cannot answer " + quote(topic)));
       answer = parcels.pack(apply(handler, input));
     } catch (IOException | InterruptedException | RuntimeException e) {
-      Kind kind = e instanceof BerthException error ? error.kind() : UNAVAILABLE;
-      answer = Map.of("error", new ApiError(kind, BerthException.describe(e)));
+      answer = Map.of("error", ApiError.of(e));
     }
     return temporal.client().getOptions().getDataConverter().toPayloads(answer).orElseThrow();
   }

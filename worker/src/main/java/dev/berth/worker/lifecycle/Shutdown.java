@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Empties the node so that it can stop. */
 public record Shutdown(Ledger ledger, Inventories inventories, Stopper stopper) {
-  /** Closes the door, and destroys what {@code mayDestroy} allows. Throws if anything is left. */
+  /** Refuses new jobs, and destroys what {@code mayDestroy} allows. Throws if anything is left. */
   public void empty(Predicate<Job> mayDestroy) throws IOException, InterruptedException {
     inventories.setShuttingDown(true);
     boolean emptied = false;

@@ -58,7 +58,7 @@ public record TemporalIntake(
       try {
         visitors.add(new Visitor(place, policy.userForWorkflow(place.ticket().job()).uid()));
       } catch (BerthException refused) {
-        // A job that may not run here keeps no one waiting here.
+        // The node's policy would refuse the job, so no room is kept for it.
       }
     }
     allocator.keepPlaces(visitors, sentAt);

@@ -23,7 +23,8 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * Changes a job's time limit, priority or hold. Root may do what would let a member jump the queue.
+ * Changes a job's time limit, priority or hold. Only root may make a change that could put a job
+ * ahead of others.
  */
 public record Updates(Ledger ledger, Limits limits, Inventories inventories, Allocator allocator) {
   public Job apply(String id, UpdateRequest change, boolean byRoot) {

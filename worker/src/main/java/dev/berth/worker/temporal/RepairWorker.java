@@ -67,7 +67,7 @@ public final class RepairWorker implements RepairActivities {
                     .build())
             .start(new RepairRequest(gpu));
       } catch (WorkflowExecutionAlreadyStarted running) {
-        // As it should be.
+        // This repair already has its workflow.
       }
     }
   }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Fence, kill, then undo every step in reverse. The kill can only delay the undos, until its
- * timeout; no undo can stop another; and the one way out is the node finding nothing left.
+ * timeout; no undo can stop another; and it ends only when the node finds nothing left.
  */
 public final class DestroyWorkflow implements Destroy {
   private final NodeActivities node = Calls.quick();
