@@ -24,13 +24,6 @@ public final class Descriptor implements Closeable {
   private static final long TIOCSWINSZ = 0x5414;
   private static final long TIOCGPTN = 0x80045430L;
   private static final long TIOCSPTLCK = 0x40045431L;
-  private static final int MFD_CLOEXEC = 1;
-  private static final int MFD_ALLOW_SEALING = 2;
-  private static final int F_ADD_SEALS = 1033;
-
-  /** Against writing, growing, shrinking, and further seals. */
-  private static final int EVERY_SEAL = 0xf;
-
   private static final int LOOK_UP_MILLIS = 100;
 
   /** What Linux writes to a pipe or a terminal without blocking, once poll has said that it may. */
@@ -68,18 +61,6 @@ public final class Descriptor implements Closeable {
     } catch (LastErrorException noReader) {
       return Optional.empty();
     }
-  }
-
-  /** A file in memory that no one can change, or nothing if the kernel will not make one. */
-  public static Optional<Descriptor> sealed(String name, byte[] content) {
-    Descriptor file = new Descriptor(Libc.memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-    if (file.number >= 0
-        && Libc.write(file.number, content, content.length) == content.length
-        && Libc.fcntl(file.number, F_ADD_SEALS, EVERY_SEAL) == 0) {
-      return Optional.of(file);
-    }
-    file.close();
-    return Optional.empty();
   }
 
   /** The master side of a new terminal. */

@@ -50,10 +50,6 @@ public final class Libc {
 
   public static native long write(int descriptor, byte[] buffer, long count);
 
-  public static native int memfd_create(String name, int flags);
-
-  public static native int fcntl(int descriptor, int command, long argument);
-
   public static native int eventfd(int initial, int flags) throws LastErrorException;
 
   /** Each pollfd is two ints: the descriptor, then events below revents. */

@@ -27,24 +27,7 @@ record Crun(Path program, Path sandbox) {
   private static final Path UNIFIED_CONTROLLERS =
       Path.of("/sys/fs/cgroup/unified/cgroup.controllers");
 
-  /**
-   * What to run in place of {@code crun}. So that no job can overwrite it, crun starts over from a
-   * sealed copy of itself, unless it is one. This copy lasts as long as the worker.
-   */
-  static Path sealedCopyOf(Path crun) throws IOException {
-    byte[] content = Files.readAllBytes(crun);
-    // A site's wrapper script is left where it is.
-    return content.length == 0 || content[0] == '#'
-        ? crun
-        : Descriptor.sealed("crun", content)
-            .map(copy -> Path.of(copy.path()))
-            .filter(Files::isExecutable)
-            .orElse(crun);
-  }
-
-  /**
-   * Has crun keep its state in memory, where its eleven files cost the least to make and delete.
-   */
+  /** Has crun keep its state in memory, where its files cost the least to make and delete. */
   void keepStateIn(Path directory) throws IOException {
     Files.createSymbolicLink(root(), Sandboxes.createFor(Identity.ROOT, directory));
   }

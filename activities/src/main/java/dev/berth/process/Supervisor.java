@@ -39,13 +39,12 @@ public final class Supervisor {
       Sandboxes sandboxes,
       ExitFiles exits,
       Members members,
-      Size logLimit)
-      throws IOException {
+      Size logLimit) {
     this.exits = exits;
     this.toolbox = toolbox;
     this.sandboxes = sandboxes;
     this.members = members;
-    crun = Crun.sealedCopyOf(programs.crun());
+    crun = programs.crun();
     conmon = new Conmon(programs.conmon(), logLimit);
     seats = new Seats(crun, conmon, toolbox, sandboxes, exits);
   }
