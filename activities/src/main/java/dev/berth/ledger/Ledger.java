@@ -147,11 +147,8 @@ public final class Ledger implements AutoCloseable {
     return keep(
         new Index<>(
             new ConcurrentHashMap<>(),
-            job ->
-                job.phase() instanceof JobState.Active
-                    ? keys.apply(job.attempts().getLast())
-                    : List.of(),
-            job -> job.attempts().getLast()));
+            job -> job.active().map(keys).orElse(List.of()),
+            job -> job.active().orElseThrow()));
   }
 
   /** Whether an id is that of a live attempt, or of the one that a job waits for. */

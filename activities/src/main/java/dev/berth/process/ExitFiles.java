@@ -16,7 +16,8 @@ import java.util.function.Predicate;
 
 /**
  * Where conmon writes each exit status first: in memory, so that a full disk cannot lose it. It
- * also writes it beside the logs, which outlasts a claim's member.
+ * also writes it beside the logs, which outlasts a claim's member. A container's directory here
+ * holds crun's state too.
  */
 public record ExitFiles(Path root) {
   static final String NAME = "exit";

@@ -4,6 +4,7 @@ import static dev.berth.testing.Api.job;
 import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.faults.Histories;
 import dev.berth.model.ImageStatus;
 import dev.berth.model.State;
 import dev.berth.model.Status;
@@ -94,7 +95,7 @@ final class LeanLaunchIT {
   }
 
   private static String stepsIn(String workflowId, String prefix) throws Exception {
-    String json = node.temporal("workflow", "show", "-w", workflowId, "-o", "json").ok();
+    String json = new Histories(node).of(workflowId);
     List<String> steps =
         WorkflowExecutionHistory.fromJson(json).getEvents().stream()
             .map(event -> event.getMarkerRecordedEventAttributes().getDetailsMap().get("type"))
