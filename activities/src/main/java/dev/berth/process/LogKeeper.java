@@ -81,6 +81,11 @@ public final class LogKeeper {
       }
     }
 
+    /** All before the cursor is safe elsewhere, however many files that is. */
+    void stored(LogReader.Cursor cursor) {
+      mark.beingRead = cursor.file();
+    }
+
     /** It has sent the end of the output, and will not be back. */
     void finished() {
       finished = true;

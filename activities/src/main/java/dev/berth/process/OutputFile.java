@@ -115,7 +115,7 @@ final class OutputFile {
       if (place == null) {
         place = keeper.read(job, attempt.number(), audience, from);
       }
-      place.sent(from);
+      place.stored(from);
       Batch batch = new Batch();
       if (!fill(batch, logs, from)) {
         break;

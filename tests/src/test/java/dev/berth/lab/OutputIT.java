@@ -70,6 +70,29 @@ final class OutputIT {
   }
 
   @Test
+  void jobGoesOnAfterItsFileTookMostOfTheLogInOneBatch() throws Exception {
+    String writer =
+        """
+        cd $0; echo first; until [ -e go ]; do sleep 0.05; done
+        yes $(printf %0999d 0) | head -n 8300; touch written; until [ -e end ]; do sleep 0.05; done
+        yes $(printf %0999d 0) | head -n 1000
+        """;
+    Path file = work.resolve("out");
+    String id = cli("run", "-d", "--output", "" + file, "--", "sh", "-c", writer, "" + work);
+    eventually(() -> assertThat(file).hasContent("first"));
+
+    node.killWorker();
+    Files.createFile(work.resolve("go"));
+    eventually(() -> assertThat(work.resolve("written")).exists());
+    node.start();
+    eventually(() -> assertThat(file).hasSize(8_300_006));
+    Files.createFile(work.resolve("end"));
+
+    eventually(() -> assertThat(file).hasSize(9_300_006));
+    assertThat(api.awaitGone(id).outcome()).isEqualTo(new Outcome(Reason.EXITED, 0, null));
+  }
+
+  @Test
   void fileIsEmptiedOnceAndThenKeepsEveryAttemptAndTask() throws Exception {
     Shell.sh("cd $1; echo old >out; chown 1001 out", work);
 
