@@ -45,6 +45,7 @@ import org.jspecify.annotations.Nullable;
 public final class NodeClient {
   static final String WAITING =
       "the node is not answering; jobs outlive it, so waiting for it to return";
+  private static final String LENGTH = "Content-Length: ";
   private static final Duration RESTART = Duration.ofSeconds(5);
   private static final ThreadLocal<Boolean> PATIENT = ThreadLocal.withInitial(() -> false);
 
@@ -91,7 +92,6 @@ public final class NodeClient {
   }
 
   public static String encode(String text) {
-
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 
@@ -211,19 +211,38 @@ public final class NodeClient {
               + "\r\n",
           content);
       status = line(answer);
-      while (!line(answer).isEmpty()) {
-        // No header matters: the body ends with the connection.
-      }
+      answer = bodyOf(answer);
     } catch (IOException e) {
       channel.close();
       throw cutOff(e);
     }
     if (!status.contains(" 200 ")) {
-      try (answer) {
-        throw failure(answer.readAllBytes());
+      try (InputStream refusal = answer) {
+        throw failure(refusal.readAllBytes());
       }
     }
     return answer;
+  }
+
+  /**
+   * A body of known length is read no further. If the node has left some of the request unread, as
+   * it does when it refuses one, the connection ends in an error.
+   */
+  private static InputStream bodyOf(InputStream answer) throws IOException {
+    int length = -1;
+    for (String header = line(answer); !header.isEmpty(); header = line(answer)) {
+      if (header.startsWith(LENGTH)) {
+        length = Integer.parseInt(header.substring(LENGTH.length()));
+      }
+    }
+    if (length < 0) {
+      return answer;
+    }
+    try (answer) {
+      byte[] body = new byte[length];
+      new DataInputStream(answer).readFully(body);
+      return new ByteArrayInputStream(body);
+    }
   }
 
   /** Jobs outlive the worker, so whoever waits for one waits for the next worker too. */
