@@ -1,7 +1,7 @@
 package dev.berth.ledger;
 
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
 import dev.berth.model.Json;
 import dev.berth.model.State;
@@ -20,7 +20,17 @@ public final class StoredRecord {
   private static final ObjectReader READER =
       Json.MAPPER.reader().without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
 
-  private record Field(Method getter, boolean nullable) {}
+  private record Field(Method getter, boolean nullable) {
+    Field(RecordComponent field) {
+      this(field.getAccessor(), field.getAnnotatedType().isAnnotationPresent(Nullable.class));
+    }
+
+    /** Most fields are optional plain values, and a list of jobs would read millions of them. */
+    boolean needsCheck() {
+      Class<?> type = getter.getReturnType();
+      return nullable ? type.isRecord() || type.isInterface() : !type.isPrimitive();
+    }
+  }
 
   private static final ClassValue<List<Field>> FIELDS =
       new ClassValue<>() {
@@ -29,12 +39,7 @@ public final class StoredRecord {
           RecordComponent[] fields = type.getRecordComponents();
           return fields == null
               ? List.of()
-              : Arrays.stream(fields)
-                  .map(field ->
-                      new Field(
-                          field.getAccessor(),
-                          field.getAnnotatedType().isAnnotationPresent(Nullable.class)))
-                  .toList();
+              : Arrays.stream(fields).map(Field::new).filter(Field::needsCheck).toList();
         }
       };
 
@@ -42,8 +47,7 @@ public final class StoredRecord {
 
   /** Throws unless the bytes are a complete record of the job with this id. */
   public static Job parse(String id, byte[] json) throws IOException {
-    JsonNode tree = READER.readTree(json);
-    Job job = tree.has("attempts") ? read(tree, Job.class) : read(tree, FormatOne.class).toJob();
+    Job job = hasAttempts(json) ? read(json, Job.class) : read(json, FormatOne.class).toJob();
     if (!id.equals(job.id())) {
       throw new IOException("it is the record of another job");
     } else if (!isConsistent(job)) {
@@ -52,8 +56,22 @@ public final class StoredRecord {
     return job;
   }
 
-  private static <T> T read(JsonNode tree, Class<T> type) throws IOException {
-    T value = tree.isObject() ? READER.treeToValue(tree, type) : null;
+  private static boolean hasAttempts(byte[] json) throws IOException {
+    try (JsonParser fields = READER.createParser(json)) {
+      fields.nextToken();
+      while (fields.nextFieldName() != null) {
+        if (fields.currentName().equals("attempts")) {
+          return true;
+        }
+        fields.nextToken();
+        fields.skipChildren();
+      }
+      return false;
+    }
+  }
+
+  private static <T> T read(byte[] json, Class<T> type) throws IOException {
+    T value = READER.readValue(json, type);
     if (value == null || !isComplete(value)) {
       throw new IOException("a required field is missing");
     }
@@ -63,7 +81,7 @@ public final class StoredRecord {
   /** The parser leaves a missing field null, which would fail later, far from its cause. */
   private static boolean isComplete(Object value) {
     if (value instanceof Collection<?> items) {
-      return items.stream().allMatch(StoredRecord::isComplete);
+      return items.isEmpty() || items.stream().allMatch(StoredRecord::isComplete);
     } else if (value instanceof Map<?, ?> map) {
       return isComplete(map.values());
     }

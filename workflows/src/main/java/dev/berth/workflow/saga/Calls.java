@@ -47,6 +47,7 @@ final class Calls {
   private static final LocalActivityOptions QUICK =
       LocalActivityOptions.newBuilder()
           .setStartToCloseTimeout(ATTEMPT)
+          .setDoNotIncludeArgumentsIntoMarker(true)
           .setRetryOptions(retry(POLL, SHORT_BACKOFF).toBuilder().setMaximumAttempts(5).build())
           .build();
 
