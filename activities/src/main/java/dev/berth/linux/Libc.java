@@ -94,6 +94,8 @@ public final class Libc {
 
   public static native int syncfs(int descriptor);
 
+  public static native int sync_file_range(int descriptor, long offset, long length, int flags);
+
   public static native String strerror(int number);
 
   // These take each name as bytes that end in NUL, since a file's name need not be text.

@@ -171,6 +171,32 @@ class FaultsIT extends StoreFixture {
   }
 
   @Test
+  void unpacksALayerWhileTheOneBelowStillDownloadsButStoresItAfter() throws Exception {
+    byte[] lower = new Tar().directory("real").link("link", "real").bytes();
+    byte[] upper = new Tar().file("link/file", "through the link").bytes();
+    CraftedImage.of(lower, upper).push("early");
+    CountDownLatch gate = new CountDownLatch(1);
+    proxy.spoil(Digests.of(lower), 1, Proxy.pauseAfter(1, gate));
+    List<Progress> reports = new ArrayList<>();
+
+    Image image =
+        store.pull(
+            proxy.host() + "/early",
+            new Requester(ALICE, null),
+            progress -> {
+              reports.add(progress);
+              if (progress.unpackedBytes() == upper.length && gate.getCount() > 0) {
+                assertThat(store.usedBytes()).isZero();
+                gate.countDown();
+              }
+            });
+
+    assertThat(gate.getCount()).isZero();
+    assertThat(read(image, "real/file")).isEqualTo("through the link");
+    assertThat(reports.getLast().unpackedBytes()).isEqualTo(lower.length + upper.length);
+  }
+
+  @Test
   void reportsProgressToTheEnd() throws Exception {
     List<Progress> reports = new ArrayList<>();
     store.pull(reference, new Requester(ALICE, null), reports::add);

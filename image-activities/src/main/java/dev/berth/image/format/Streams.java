@@ -72,7 +72,9 @@ public final class Streams {
       @Override
       public int read(byte[] buffer, int offset, int length) throws IOException {
         int count = super.read(buffer, offset, length);
-        counter.accept(Math.max(count, 0));
+        if (count > 0) {
+          counter.accept(count);
+        }
         return count;
       }
     };

@@ -6,6 +6,7 @@ import static dev.berth.model.Words.quote;
 import dev.berth.image.format.Streams;
 import dev.berth.image.store.DiskReserve;
 import dev.berth.linux.Directories;
+import dev.berth.model.BerthException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -19,12 +20,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Unpacks one layer into an empty directory, in the form that overlayfs takes as a lower directory.
  *
  * <p>Nothing is written outside it: each entry's parent is resolved by {@link MergedView} to a path
  * of real directories, and whatever has the entry's own name is removed, never opened.
+ *
+ * <p>It can begin before the layers below are there, on {@link Guesses}. It then sees only its own
+ * files, until it ends or meets an entry whose meaning depends on the others.
  */
 public final class LayerWriter {
   private static final String WHITEOUT = ".wh.";
@@ -33,38 +38,64 @@ public final class LayerWriter {
   /** About what a file takes beyond its content, so that empty ones count towards the limit. */
   private static final int ENTRY_BYTES = 2048;
 
+  private static final int LARGE_FILE_BYTES = 1 << 20;
+
+  /** The layers below. */
+  public interface Lower {
+    /** Returns their directories, topmost first, once all of them are unpacked. */
+    List<Path> await() throws IOException, InterruptedException;
+  }
+
   private interface Change {
     void make() throws IOException;
   }
 
   private final String root;
-  private final MergedView below;
-  private final MergedView view;
+  private final Lower lower;
   private final LongConsumer charge;
   private final DiskReserve reserve;
   private final byte[] buffer = new byte[Streams.BUFFER_BYTES];
 
-  // Entries come directory by directory, so remembering one saves most look-ups.
-  private String lastDirectory = "";
-  private String lastResolved = "";
+  private MergedView below = new MergedView(List.of());
+  private MergedView view;
 
-  /**
-   * Prepares to write on top of {@code lower}, which are given topmost first.
-   *
-   * @param charge is told the bytes about to be written, and may refuse by throwing
-   */
-  public LayerWriter(Path directory, List<Path> lower, LongConsumer charge, DiskReserve reserve) {
+  /** Null once the views have the layers below. */
+  private @Nullable Guesses guesses = new Guesses();
+
+  /** What the layer says of its root, if it has come to that. */
+  private @Nullable Metadata ownRoot;
+
+  // Entries come directory by directory, so remembering the last one saves most look-ups.
+  private String lastDirectory = "";
+  private MergedView.Node lastNode;
+
+  /** {@code charge} is told the bytes about to be written, and may refuse by throwing. */
+  public LayerWriter(Path directory, Lower lower, LongConsumer charge, DiskReserve reserve) {
     this.root = Linux.raw(directory.toString());
-    this.below = MergedView.of(lower);
-    this.view = MergedView.of(Stream.concat(Stream.of(directory), lower.stream()).toList());
+    this.view = new MergedView(List.of(root));
+    this.lastNode = view.root();
+    this.lower = lower;
     this.charge = charge;
     this.reserve = reserve;
   }
 
-  public void write(TarReader tar) throws IOException {
-    MergedView.Node base = below.root();
-    (base.layers().isEmpty() ? Metadata.IMPLICIT : Metadata.of(base.location()))
-        .applyTo(root, false);
+  /** With {@code mayGuess}, it can throw {@link Guesses.WrongException}. */
+  public void write(TarReader tar, boolean mayGuess) throws IOException, InterruptedException {
+    if (!mayGuess) {
+      stopGuessing();
+    }
+    try {
+      writeEntries(tar);
+    } catch (BerthException e) {
+      if (e.kind() == INVALID) {
+        stopGuessing(); // A wrong guess may have been the cause.
+      }
+      throw e;
+    }
+    stopGuessing();
+  }
+
+  private void writeEntries(TarReader tar) throws IOException, InterruptedException {
     for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
       TarReader.Entry entry = next.get();
       charge.accept(ENTRY_BYTES + entry.size());
@@ -74,13 +105,13 @@ public final class LayerWriter {
       reserve.makeRoom(ENTRY_BYTES);
       EntryPath path = EntryPath.parse(entry.name());
       if (path.name().startsWith(WHITEOUT)) {
+        stopGuessing();
         hide(path);
       } else if (!path.name().isEmpty()) {
-        String directory = enter(path.directory());
-        String location = root + MergedView.childPath(directory, path.name());
-        keepingTime(directory, () -> create(location, entry, tar));
+        add(path, entry, tar);
       } else if (entry.type() == TarReader.Type.DIRECTORY) {
-        entry.metadata().applyTo(root, false);
+        ownRoot = entry.metadata();
+        ownRoot.applyTo(root, false);
       } else {
         throw INVALID.because(
             "entry " + quote(Linux.text(entry.name())) + " would replace the root");
@@ -88,13 +119,44 @@ public final class LayerWriter {
     }
   }
 
-  private void create(String location, TarReader.Entry entry, InputStream content)
+  /** Waits for the layers below, and leaves this one as if they had been there from the start. */
+  private void stopGuessing() throws IOException, InterruptedException {
+    if (guesses == null) {
+      return;
+    }
+    below = MergedView.of(lower.await());
+    view = below.under(root);
+    MergedView.Node base = below.root();
+    (base.layers().isEmpty() ? Metadata.IMPLICIT : Metadata.of(base.location()))
+        .applyTo(root, false);
+    if (ownRoot != null) {
+      ownRoot.applyTo(root, false);
+    }
+    guesses.check(view);
+    guesses = null;
+  }
+
+  private void add(EntryPath path, TarReader.Entry entry, InputStream content)
+      throws IOException, InterruptedException {
+    String directory = enter(path.directory());
+    String location = root + MergedView.childPath(directory, path.name());
+    boolean exists = Linux.status(location).isPresent();
+    if (guesses != null
+        && (exists
+            || guesses.isFull()
+            || (entry.type() == TarReader.Type.HARD_LINK && findLinked(entry).isEmpty()))) {
+      stopGuessing();
+    }
+    keepingTime(directory, () -> create(location, exists, entry, content));
+  }
+
+  private void create(String location, boolean exists, TarReader.Entry entry, InputStream content)
       throws IOException {
     if (entry.type() == TarReader.Type.DIRECTORY) {
       makeDirectory(location, entry.metadata());
       return;
     }
-    if (Linux.status(location).isPresent()) {
+    if (exists) {
       if (entry.type() == TarReader.Type.HARD_LINK && linkSource(entry).equals(location)) {
         return;
       }
@@ -117,18 +179,26 @@ public final class LayerWriter {
             Files.newOutputStream(Linux.path(location), StandardOpenOption.CREATE_NEW)) {
           Streams.copy(Streams.counted(content, reserve::makeRoom), file, buffer);
         }
+        if (entry.size() > LARGE_FILE_BYTES) {
+          // The sync at the pull's end then has little left to wait for.
+          Linux.startSync(location);
+        }
       }
     }
     entry.metadata().applyTo(location, entry.type() == TarReader.Type.LINK);
   }
 
-  private String linkSource(TarReader.Entry entry) throws IOException {
+  private Optional<MergedView.Node> findLinked(TarReader.Entry entry) throws IOException {
     EntryPath target = EntryPath.parse(entry.target());
     Optional<MergedView.Node> directory =
         view.resolve(target.directory()).filter(MergedView.Node::isDirectory);
-    Optional<MergedView.Node> file =
-        directory.isEmpty() ? directory : MergedView.child(directory.get(), target.name());
-    return file.filter(node -> !node.isDirectory())
+    return directory.isEmpty()
+        ? directory
+        : MergedView.child(directory.get(), target.name()).filter(node -> !node.isDirectory());
+  }
+
+  private String linkSource(TarReader.Entry entry) throws IOException {
+    return findLinked(entry)
         .orElseThrow(() ->
             INVALID.because(
                 "hard link "
@@ -152,29 +222,45 @@ public final class LayerWriter {
   }
 
   /** Makes sure that this layer has the directory, and returns its path without links. */
-  private String enter(String directory) throws IOException {
+  private String enter(String directory) throws IOException, InterruptedException {
     if (!directory.equals(lastDirectory)) {
-      MergedView.Node node = view.root();
-      for (String name : MergedView.names(directory)) {
-        if (MergedView.child(node, name).isEmpty()) {
-          addDirectory(copyUp(node), name, Metadata.IMPLICIT);
-          node = view.resolve(node.path()).orElseThrow();
-        }
-        node =
-            view.resolve(node, name)
-                .filter(MergedView.Node::isDirectory)
-                .orElseThrow(() ->
-                    INVALID.because(
-                        "the path "
-                            + quote(Linux.text(directory))
-                            + " leads through "
-                            + quote(Linux.text(name))
-                            + ", which is neither a directory nor a link to one in the image"));
-      }
-      lastResolved = copyUp(node);
+      lastNode = reach(directory);
       lastDirectory = directory;
+      copyUp(lastNode);
     }
-    return lastResolved;
+    return lastNode.path();
+  }
+
+  /** Follows a path, and makes those of its directories that no layer has. */
+  private MergedView.Node reach(String directory) throws IOException, InterruptedException {
+    // While it guesses nothing is replaced, so the way to the last directory still holds.
+    MergedView.Node node = guesses == null ? view.root() : lastNode.nearestOnWayTo(directory);
+    for (String name : MergedView.names(node.wayTo(directory))) {
+      Optional<MergedView.Node> next = view.resolve(node, name);
+      if (next.isEmpty() && MergedView.child(node, name).isEmpty()) {
+        String path = MergedView.childPath(copyUp(node), name);
+        addDirectory(node.path(), name, Metadata.IMPLICIT);
+        if (guesses == null) {
+          node = view.resolve(path).orElseThrow();
+        } else {
+          guesses.add(path);
+          node = MergedView.child(node, name).orElseThrow();
+        }
+      } else if (next.isPresent() && next.get().isDirectory()) {
+        node = next.get();
+      } else if (guesses != null) {
+        stopGuessing();
+        return reach(directory);
+      } else {
+        throw INVALID.because(
+            "the path "
+                + quote(Linux.text(directory))
+                + " leads through "
+                + quote(Linux.text(name))
+                + ", which is neither a directory nor a link to one in the image");
+      }
+    }
+    return node;
   }
 
   /** overlayfs shows the topmost directory's metadata, so one from below is repeated here. */

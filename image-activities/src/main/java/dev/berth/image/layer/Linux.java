@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 
 /**
  * The file calls that the JDK lacks. None but {@link #chmod} follows a link in a path's last name.
@@ -39,6 +40,7 @@ public final class Linux {
   private static final int TYPE_BITS = 0170000;
 
   private static final int STATX_BASIC_STATS = 0x7ff;
+  private static final int SYNC_FILE_RANGE_WRITE = 2;
   private static final int EPERM = 1;
 
   private static final int E2BIG = 7;
@@ -47,6 +49,8 @@ public final class Linux {
   private static final int EOPNOTSUPP = 95;
   private static final int PATH_MAX = 4096;
   private static final int XATTR_MAX = 65536;
+
+  private static final Pattern ASCII = Pattern.compile("\\p{ASCII}*");
 
   /** By number, because glibc exports mknod only from 2.33. */
   private static final long SYS_MKNODAT = Platform.isIntel() ? 259 : Platform.isPPC() ? 288 : 33;
@@ -66,6 +70,9 @@ public final class Linux {
 
   /** A file URI is the one way to give the JDK a path as bytes. */
   static Path path(String raw) {
+    if (ASCII.matcher(raw).matches()) {
+      return Path.of(raw);
+    }
     StringBuilder uri = new StringBuilder("file://");
     for (byte next : raw.getBytes(ISO_8859_1)) {
       if (next == '/' || (next >= 'a' && next <= 'z')) {
@@ -171,15 +178,19 @@ public final class Linux {
 
   /** Unlike a FileChannel's, this sync is not abandoned when the thread is interrupted. */
   public static void sync(Path file) throws IOException {
-    flush(file, Libc::fsync);
+    flush(raw(file.toString()), Libc::fsync);
   }
 
   public static void syncFileSystem(Path member) throws IOException {
-    flush(member, Libc::syncfs);
+    flush(raw(member.toString()), Libc::syncfs);
   }
 
-  private static void flush(Path file, UnaryOperator<Integer> call) throws IOException {
-    String path = raw(file.toString());
+  /** Has the kernel begin to write a file to the disk, and does not wait for that. */
+  static void startSync(String path) throws IOException {
+    flush(path, file -> Libc.sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE));
+  }
+
+  private static void flush(String path, UnaryOperator<Integer> call) throws IOException {
     int descriptor = check(Libc.open(bytes(path), Libc.O_CLOEXEC), "open", path);
     try {
       check(call.apply(descriptor), "sync", path);

@@ -15,6 +15,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +40,22 @@ public final class MergedView {
     public boolean isDirectory() {
       return type == Linux.DIRECTORY;
     }
+
+    /** This directory or the nearest above it that a path from the root passes through. */
+    Node nearestOnWayTo(String target) {
+      return parent == null || ("/" + target + "/").startsWith(path + "/")
+          ? this
+          : parent.nearestOnWayTo(target);
+    }
+
+    /** What remains from here of a path that passes through here. */
+    String wayTo(String target) {
+      return ("/" + target).substring(path.length());
+    }
+
+    Node withoutTopLayer() {
+      return new Node(parent, path, type, layers.subList(1, layers.size()));
+    }
   }
 
   private final List<String> layers;
@@ -50,6 +67,11 @@ public final class MergedView {
 
   public static MergedView of(List<Path> layers) {
     return new MergedView(layers.stream().map(layer -> Linux.raw(layer.toString())).toList());
+  }
+
+  /** The same layers, with one more on top. */
+  MergedView under(String layer) {
+    return new MergedView(Stream.concat(Stream.of(layer), layers.stream()).toList());
   }
 
   static boolean isWhiteout(Linux.Status status) {
@@ -82,7 +104,7 @@ public final class MergedView {
         break;
       }
       merged.add(layer);
-      if (Linux.hasAttribute(layer + path, OPAQUE)) {
+      if (directory.layers().size() > 1 && Linux.hasAttribute(layer + path, OPAQUE)) {
         break;
       }
     }

@@ -77,7 +77,8 @@ final class Download implements Closeable {
 
   /** Takes the rest of the blob if {@code partial}, and otherwise the whole. */
   void receive(InputStream body, boolean partial) throws IOException {
-    if (!partial) {
+    // ext4 writes a file out at once if it has been truncated, and most are deleted within seconds.
+    if (!partial && offset > 0) {
       restart();
     }
     while (offset < blob.size()) {

@@ -1,30 +1,28 @@
 package dev.berth.image.store;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.berth.image.format.Blob;
 import dev.berth.image.format.Blueprint;
-import dev.berth.image.format.Digests;
 import dev.berth.image.format.Reference;
-import dev.berth.image.format.Streams;
+import dev.berth.image.format.Tasks;
 import dev.berth.image.layer.LayerWriter;
 import dev.berth.image.layer.Linux;
 import dev.berth.image.layer.MergedView;
-import dev.berth.image.layer.ReadAhead;
-import dev.berth.image.layer.TarReader;
 import dev.berth.image.registry.Origin;
+import dev.berth.linux.Threads;
 import dev.berth.model.BerthException;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.DigestInputStream;
-import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.LongConsumer;
 
 /**
@@ -35,6 +33,8 @@ import java.util.function.LongConsumer;
  * serve it. Otherwise the user must supply its content, which is verified but not stored again.
  */
 public final class Installation implements Closeable {
+  private static final int AT_ONCE = 4;
+
   /** Gives the file that holds a blob, once it is there and verified. */
   public interface Supply {
     Path await(Blob blob) throws IOException, InterruptedException;
@@ -103,18 +103,7 @@ public final class Installation implements Closeable {
   /** Returns the image, which the caller must name before closing if it is to stay. */
   public Image run(Reference name, Supply supply, LongConsumer progress)
       throws IOException, InterruptedException {
-    List<Blob> later = new ArrayList<>(missingBlobs());
-    for (Blueprint.Layer layer : missing) {
-      try (InputStream blob =
-          Streams.counted(Files.newInputStream(supply.await(layer.blob())), progress)) {
-        unpack(layer, blob);
-      }
-      later.remove(layer.blob());
-      if (!later.contains(layer.blob())) {
-        supply.finish(layer.blob());
-      }
-      limit.enforce();
-    }
+    unpackSideBySide(supply, progress);
     List<String> stack = stack(ids.size());
     int visible = MergedView.of(layout.layers(stack)).root().layers().size();
     Image image =
@@ -135,31 +124,46 @@ public final class Installation implements Closeable {
     resumable = true;
   }
 
-  private void unpack(Blueprint.Layer layer, InputStream blob) throws IOException {
-    int position = ids.indexOf(layer.id());
-    MessageDigest hash = Digests.start();
-    AtomicLong size = new AtomicLong();
-    try (Layout.Scratch tree = layout.scratch();
-        InputStream content =
-            new DigestInputStream(new ReadAhead(Streams.decompress(blob)), hash)) {
-      boolean isNew = !catalog.hasLayer(layer.id());
-      if (isNew) {
-        new LayerWriter(
-                tree.path(),
-                layout.layers(stack(position)),
-                limit.budget().andThen(size::addAndGet),
-                limit.reserve())
-            .write(new TarReader(content));
+  private void unpackSideBySide(Supply supply, LongConsumer progress)
+      throws IOException, InterruptedException {
+    Unpacker unpacker = new Unpacker(layout, limit, limit.budget(), progress);
+    ExecutorService threads = Executors.newFixedThreadPool(AT_ONCE, Threads.named("image-unpack"));
+    try {
+      List<Future<?>> tasks = new ArrayList<>();
+      for (Blueprint.Layer layer : missing) {
+        Future<?> previous = tasks.isEmpty() ? completedFuture(layer) : tasks.getLast();
+        LayerWriter.Lower lower =
+            () -> {
+              Tasks.result(previous);
+              return layout.layers(stack(ids.indexOf(layer.id())));
+            };
+        tasks.add(threads.submit(() -> unpack(unpacker, layer, supply, lower)));
       }
-      Streams.drain(content, limit.allowance(limit.bytes()));
-      Digests.verify("its content", layer.diffId(), Digests.finish(hash));
-      catalog.addLayer(layer.id(), tree.path(), size.get(), origin(layer));
-      if (isNew) {
-        limit.checkHeld();
+      List<Blob> later = new ArrayList<>(missingBlobs());
+      for (Future<?> task : tasks) {
+        Tasks.result(task);
+        Blob blob = later.removeFirst();
+        if (!later.contains(blob)) {
+          supply.finish(blob);
+        }
+        limit.enforce();
       }
+    } finally {
+      threads.shutdownNow();
+      Tasks.awaitEnd(threads);
+    }
+  }
+
+  private Blueprint.Layer unpack(
+      Unpacker unpacker, Blueprint.Layer layer, Supply supply, LayerWriter.Lower lower)
+      throws IOException, InterruptedException {
+    Path blob = supply.await(layer.blob());
+    try {
+      unpacker.unpack(layer, blob, lower, origin(layer));
+      return layer;
     } catch (BerthException e) {
-      throw e.kind()
-          .because("layer " + (position + 1) + " of " + ids.size() + ": " + e.getMessage(), e);
+      String place = (ids.indexOf(layer.id()) + 1) + " of " + ids.size();
+      throw e.kind().because("layer " + place + ": " + e.getMessage(), e);
     }
   }
 
