@@ -245,11 +245,8 @@ public final class Lifecycle {
 
   /** Counts a round of SIGKILL if one was sent, and starts the kill timeout unless it has begun. */
   public void killed(String id, boolean sentSignal) {
-    UnaryOperator<Attempt> change =
-        attempt -> withFence(attempt, fence -> fence.afterKill(ledger.now(), sentSignal));
-    // Only the start of a timeout that may run out is worth waiting for the disk.
-    boolean isFirst = requireNonNull(ledger.get(id).fence()).killedAt() == null;
-    var _ = sentSignal && isFirst ? ledger.record(id, change) : ledger.note(id, change);
+    ledger.note(
+        id, attempt -> withFence(attempt, fence -> fence.afterKill(ledger.now(), sentSignal)));
   }
 
   /** For a step that has learnt more of how a fenced attempt ended. */
