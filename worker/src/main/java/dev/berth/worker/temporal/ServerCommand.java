@@ -29,7 +29,7 @@ record ServerCommand(Path program, Path directory) {
           "history.visibilityProcessorSchedulerWorkerCount=1",
           // It would keep thousands of closed workflows in memory, and as many threads for one
           // database.
-          "history.hostLevelCacheMaxSize=256",
+          "history.hostLevelCacheMaxSize=128",
           "history.transferProcessorSchedulerWorkerCount=16",
           "history.timerProcessorSchedulerWorkerCount=16",
           // The development server would read its search attributes twenty times for each job.
@@ -79,6 +79,6 @@ record ServerCommand(Path program, Path directory) {
                 "--sqlite-pragma=busy_timeout=5000"));
     command.addAll(flags);
     // The heap may grow by so many percent between collections. Most of it never changes.
-    return Child.builder(command, Map.of("HOME", directory.toString(), "GOGC", "70"));
+    return Child.builder(command, Map.of("HOME", directory.toString(), "GOGC", "35"));
   }
 }
