@@ -46,7 +46,7 @@ record Conmon(Path program, Size logLimit) {
   /** Returns the pid of the process, which waits to be started. */
   int start(Charge charge, ProcessTree tree, Crun crun) throws IOException, InterruptedException {
     charge.logs().create(charge.spec().terminal() != null, charge.keepsUnreadOutput());
-    Files.deleteIfExists(charge.exit().resolve(ExitFiles.NAME));
+    Files.deleteIfExists(charge.exit().resolve(RuntimeFiles.EXIT));
     Files.createDirectories(charge.exit());
     String script = "cd \"$1\" && shift && " + (isPiped(charge.spec()) ? HOLD_INPUT : "") + REPORT;
     String report = tree.runSupervisor(script, command(charge, tree), Crun.VARIABLES).output();

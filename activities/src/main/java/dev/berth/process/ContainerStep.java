@@ -67,7 +67,7 @@ public final class ContainerStep implements Step {
   @Override
   public void undo(Attempt attempt) throws IOException, InterruptedException {
     endSupervisor(attempt, trees.of(attempt.id()));
-    Directories.delete(supervisor.exits().of(attempt.id()));
+    Directories.delete(supervisor.runtimeFiles().of(attempt.id()));
   }
 
   /** Throws while the supervisor may still have an exit status to write. */
@@ -85,11 +85,11 @@ public final class ContainerStep implements Step {
   public boolean holds(Attempt attempt) throws IOException {
     // A seat that was being made for a member can bring its exit files back.
     return !trees.of(attempt.id()).isEmpty(Part.SUPERVISOR)
-        || Files.exists(supervisor.exits().of(attempt.id()));
+        || Files.exists(supervisor.runtimeFiles().of(attempt.id()));
   }
 
   @Override
   public List<Leftover> leftovers(Predicate<String> isLive) throws IOException {
-    return supervisor.exits().leftovers(isLive);
+    return supervisor.runtimeFiles().leftovers(isLive);
   }
 }

@@ -49,10 +49,10 @@ public final class Seats {
   private final Conmon conmon;
   private final Toolbox toolbox;
   private final Sandboxes sandboxes;
-  private final ExitFiles exits;
+  private final RuntimeFiles runtimeFiles;
 
-  Seats(Path crun, Conmon conmon, Toolbox toolbox, Sandboxes sandboxes, ExitFiles exits) {
-    this.exits = exits;
+  Seats(Path crun, Conmon conmon, Toolbox toolbox, Sandboxes sandboxes, RuntimeFiles runtimeFiles) {
+    this.runtimeFiles = runtimeFiles;
     this.crun = crun;
     this.conmon = conmon;
     this.toolbox = toolbox;
@@ -103,7 +103,7 @@ public final class Seats {
     if (held.member() != null) {
       Files.deleteIfExists(sandboxes.seat(held.member()).resolve(ORDER));
       if (memberHasEnded) {
-        Directories.delete(exits.of(held.member()));
+        Directories.delete(runtimeFiles.of(held.member()));
       }
     }
     Directories.delete(sandboxes.of(claim.id()));
@@ -165,7 +165,7 @@ public final class Seats {
             new LogFiles(logs),
             // It is not known yet whether the claim will have a reader attached.
             true,
-            exits.ofSeat(member.id(), requireNonNull(member.memberState()).seat()),
+            runtimeFiles.ofSeat(member.id(), requireNonNull(member.memberState()).seat()),
             runtime.command(),
             List.of("--exec", "--exec-process-spec=" + description)),
         seat,

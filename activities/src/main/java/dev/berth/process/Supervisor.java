@@ -29,7 +29,7 @@ public final class Supervisor {
   private final Conmon conmon;
   private final Toolbox toolbox;
   private final Sandboxes sandboxes;
-  private final ExitFiles exits;
+  private final RuntimeFiles runtimeFiles;
   private final Members members;
   private final Seats seats;
 
@@ -37,28 +37,28 @@ public final class Supervisor {
       Programs programs,
       Toolbox toolbox,
       Sandboxes sandboxes,
-      ExitFiles exits,
+      RuntimeFiles runtimeFiles,
       Members members,
       Size logLimit) {
-    this.exits = exits;
+    this.runtimeFiles = runtimeFiles;
     this.toolbox = toolbox;
     this.sandboxes = sandboxes;
     this.members = members;
     crun = programs.crun();
     conmon = new Conmon(programs.conmon(), logLimit);
-    seats = new Seats(crun, conmon, toolbox, sandboxes, exits);
+    seats = new Seats(crun, conmon, toolbox, sandboxes, runtimeFiles);
   }
 
   public Seats seats() {
     return seats;
   }
 
-  ExitFiles exits() {
-    return exits;
+  RuntimeFiles runtimeFiles() {
+    return runtimeFiles;
   }
 
   Optional<Integer> exitCode(Attempt attempt) throws IOException {
-    return exits.read(attempt, sandboxes.logs(attempt.id()));
+    return runtimeFiles.exitCode(attempt, sandboxes.logs(attempt.id()));
   }
 
   boolean wasTried(String id) {
@@ -74,9 +74,10 @@ public final class Supervisor {
     Files.createSymbolicLink(rootfs, Sandboxes.BUILDING_SITE);
     Files.write(
         bundle.resolve("config.json"),
-        new OciConfig(attempt, toolbox, sandboxes).json(rootfs, tree.jobView(), exits.root()));
+        new OciConfig(attempt, toolbox, sandboxes)
+            .json(rootfs, tree.jobView(), runtimeFiles.root()));
     Crun runtime = runtimeOf(attempt);
-    runtime.keepStateIn(exits.of(attempt.id()).resolve("runtime"));
+    runtime.keepStateIn(runtimeFiles.of(attempt.id()).resolve("runtime"));
     try (Descriptor mounts =
         attempt.has(IdMap.KEY) ? RootInImage.prepare(attempt, sandboxes) : null) {
       List<String> command = new ArrayList<>();
@@ -91,7 +92,7 @@ public final class Supervisor {
               bundle,
               new LogFiles(sandboxes.logs(attempt.id())),
               keepsUnreadOutput,
-              exits.of(attempt.id()),
+              runtimeFiles.of(attempt.id()),
               command,
               List.of()),
           tree,
@@ -114,7 +115,7 @@ public final class Supervisor {
       Directories.delete(sandboxes.of(id).resolve(name));
     }
     Directories.delete(sandboxes.logs(id));
-    Directories.delete(exits.of(id));
+    Directories.delete(runtimeFiles.of(id));
     // An overlay's work directory cannot be mounted a second time.
     for (Path entry : Directories.list(sandboxes.overlayWork(id))) {
       Directories.delete(entry);

@@ -9,7 +9,6 @@ import dev.berth.faults.Histories;
 import dev.berth.faults.SiteHook;
 import dev.berth.faults.Trap;
 import dev.berth.model.GpuStatus;
-import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -54,8 +53,7 @@ final class UpgradeIT {
   void takesOverAllThatTheReleaseLeft() throws Exception {
     Path go = Host.newDirectory().resolve("go");
     String waiting = "until [ -e " + go + " ]; do sleep 0.1; done; ";
-    api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
-        .as(ImageStatus[].class);
+    Busybox.importInto(api);
     Status gone = api.run(job("echo done; exit 7", "id", "gone", "name", "old"));
     Status running =
         api.launch(

@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.linux.Directories;
 import dev.berth.linux.Threads;
 import dev.berth.model.GpuStatus;
-import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -308,8 +307,7 @@ final class PoolIT {
 
   @Test
   void whatAClaimAddsToAnImageIsDeletedAndWhatItChangesRetiresTheMember() throws Exception {
-    api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
-        .as(ImageStatus[].class);
+    Busybox.importInto(api);
     pools.fill(
         pool(
             "image",

@@ -7,7 +7,6 @@ import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
 import dev.berth.model.Status;
 import dev.berth.testing.Api;
@@ -55,8 +54,7 @@ final class ReuseIT {
 
   @Test
   void aChangeThatCannotBeUndoneRetiresTheMember() throws Exception {
-    api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
-        .as(ImageStatus[].class);
+    Busybox.importInto(api);
     pools.fill(
         pool(
             "changed",

@@ -5,7 +5,6 @@ import static dev.berth.testing.Eventually.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.faults.Histories;
-import dev.berth.model.ImageStatus;
 import dev.berth.model.State;
 import dev.berth.model.Status;
 import dev.berth.model.StepStatus;
@@ -15,7 +14,6 @@ import dev.berth.testing.OnHost;
 import dev.berth.testing.TestNode;
 import dev.berth.workflow.Names;
 import io.temporal.common.WorkflowExecutionHistory;
-import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
@@ -36,8 +34,7 @@ final class LeanLaunchIT {
 
   @BeforeEach
   void importImage() throws Exception {
-    api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
-        .as(ImageStatus[].class);
+    Busybox.importInto(api);
   }
 
   @Test

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.ledger.Attempt;
 import dev.berth.ledger.Role;
 import dev.berth.model.Ids;
-import dev.berth.model.ImageStatus;
 import dev.berth.model.Json;
 import dev.berth.model.Outcome;
 import dev.berth.model.Outcome.Reason;
@@ -27,7 +26,6 @@ import dev.berth.testing.TestNode;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -84,9 +82,7 @@ final class SagaIT {
   @BeforeAll
   static void importImage() throws Exception {
     if (WITH_IMAGE) {
-      node.api()
-          .send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive()))
-          .as(ImageStatus[].class);
+      Busybox.importInto(node.api());
     }
   }
 

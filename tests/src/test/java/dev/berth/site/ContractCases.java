@@ -13,7 +13,6 @@ import dev.berth.testing.Busybox;
 import dev.berth.testing.Host;
 import dev.berth.testing.TestNode;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -136,7 +135,7 @@ abstract class ContractCases {
 
   @Test
   void images() throws Exception {
-    api.send("POST", "/v1/images/import", Files.readAllBytes(Busybox.archive())).as(JsonNode.class);
+    Busybox.importInto(api);
 
     assertThat(ask("GET /v1/images", "", null)).isNotEmpty();
     ask("PUT /v1/images/shared", "?name=" + Busybox.NAME, null);

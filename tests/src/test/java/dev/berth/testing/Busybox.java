@@ -1,6 +1,8 @@
 package dev.berth.testing;
 
+import dev.berth.model.ImageStatus;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** An image with a static busybox, and no C library or /etc. */
@@ -22,6 +24,10 @@ public final class Busybox {
         directory,
         Host.tool("busybox"),
         Host.tool("umoci"));
+  }
+
+  public static void importInto(Api node) throws Exception {
+    node.send("POST", "/v1/images/import", Files.readAllBytes(archive())).as(ImageStatus[].class);
   }
 
   /** The image as {@code docker save} would write it, under {@link #NAME}. */

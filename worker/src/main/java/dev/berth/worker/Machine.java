@@ -19,10 +19,10 @@ import dev.berth.model.Resources;
 import dev.berth.model.Size;
 import dev.berth.model.Spec;
 import dev.berth.model.Words;
-import dev.berth.process.ExitFiles;
 import dev.berth.process.LogKeeper;
 import dev.berth.process.OutputStep;
 import dev.berth.process.Programs;
+import dev.berth.process.RuntimeFiles;
 import dev.berth.process.Stopper;
 import dev.berth.process.Supervisor;
 import dev.berth.process.Toolbox;
@@ -109,7 +109,7 @@ final class Machine {
     // One job's log must not be able to fill a small disk.
     Size logLimit = new Size(Math.min(settings.get(Setting.LOG_LIMIT).bytes(), diskBytes / 8));
     logs = new LogKeeper(ledger, cgroups, sandboxes, logLimit);
-    supervisor = supervisor(settings, ExitFiles.named(cgroups.name()), logLimit);
+    supervisor = supervisor(settings, RuntimeFiles.named(cgroups.name()), logLimit);
     outputs = new OutputStep(sandboxes, logs, cgroups, ledger);
     scrubber = new Scrubber(supervisor, cgroups, images, sandboxes);
     steps = new Steps(StepWiring.steps(settings, this).stream().map(around).toList());
@@ -185,13 +185,13 @@ final class Machine {
                 settings.environment()));
   }
 
-  private Supervisor supervisor(Settings settings, ExitFiles exits, Size logLimit)
+  private Supervisor supervisor(Settings settings, RuntimeFiles runtimeFiles, Size logLimit)
       throws IOException, InterruptedException {
     Programs programs =
         new Programs(
             settings.program(Setting.CRUN, "crun"), settings.program(Setting.CONMON, "conmon"));
     Toolbox toolbox =
         new Toolbox(sandboxes.state().resolve("toolbox"), settings.program(Setting.TINI, "tini"));
-    return new Supervisor(programs, toolbox, sandboxes, exits, members, logLimit);
+    return new Supervisor(programs, toolbox, sandboxes, runtimeFiles, members, logLimit);
   }
 }

@@ -19,7 +19,7 @@ import dev.berth.model.NodeStatus;
 import dev.berth.model.Signals;
 import dev.berth.model.Version;
 import dev.berth.model.Words;
-import dev.berth.process.ExitFiles;
+import dev.berth.process.RuntimeFiles;
 import dev.berth.step.Step;
 import dev.berth.step.Steps;
 import dev.berth.worker.access.Limits;
@@ -316,7 +316,7 @@ public final class Node implements AutoCloseable, NodeEndpoints.Controls {
   /** A socket file with no listener tells the CLI that jobs were left with no worker. */
   private void leave(Cgroups cgroups) throws IOException, InterruptedException {
     if (hasNoContainers.getAsBoolean() && cgroups.removeRootsIfUnused()) {
-      ExitFiles.named(cgroups.name()).removeAll();
+      RuntimeFiles.named(cgroups.name()).removeAll();
       Files.deleteIfExists(settings.home().apiSocket());
     } else if (!Files.exists(settings.home().apiSocket())) {
       Files.setPosixFilePermissions(

@@ -129,13 +129,15 @@ final class SbatchOptions {
   private @Nullable Size memory;
   private Per memoryPer = Per.JOB;
 
-  @Option(names = "--gres", paramLabel = "gpu[:MODEL]:N", description = "GPUs.")
+  // Java lists methods in no fixed order, so the help must be told theirs.
+  @Option(order = 1, names = "--gres", paramLabel = "gpu[:MODEL]:N", description = "GPUs.")
   void gres(String text) {
     gpus = SlurmValues.gres(text);
     gpusPer = Per.JOB;
   }
 
   @Option(
+      order = 2,
       names = {"-G", "--gpus", "--gpus-per-node"},
       paramLabel = "[MODEL:]N",
       description = "GPUs.")
@@ -144,13 +146,18 @@ final class SbatchOptions {
     gpusPer = Per.JOB;
   }
 
-  @Option(names = "--gpus-per-task", paramLabel = "[MODEL:]N", description = "GPUs for each task.")
+  @Option(
+      order = 3,
+      names = "--gpus-per-task",
+      paramLabel = "[MODEL:]N",
+      description = "GPUs for each task.")
   void gpusPerTask(String text) {
     gpus = SlurmValues.gpus("--gpus-per-task", text);
     gpusPer = Per.TASK;
   }
 
   @Option(
+      order = 4,
       names = {"-c", "--cpus-per-task"},
       paramLabel = "N",
       description = "CPUs for each task.")
@@ -159,13 +166,14 @@ final class SbatchOptions {
     cpusPer = Per.TASK;
   }
 
-  @Option(names = "--cpus-per-gpu", paramLabel = "N", description = "CPUs for each GPU.")
+  @Option(order = 5, names = "--cpus-per-gpu", paramLabel = "N", description = "CPUs for each GPU.")
   void cpusPerGpu(String text) {
     cpus = SlurmValues.count("--cpus-per-gpu", text);
     cpusPer = Per.GPU;
   }
 
   @Option(
+      order = 6,
       names = "--mem",
       paramLabel = "SIZE",
       description = "Memory, in megabytes unless it has a unit.")
@@ -174,13 +182,21 @@ final class SbatchOptions {
     memoryPer = Per.JOB;
   }
 
-  @Option(names = "--mem-per-cpu", paramLabel = "SIZE", description = "Memory for each CPU.")
+  @Option(
+      order = 7,
+      names = "--mem-per-cpu",
+      paramLabel = "SIZE",
+      description = "Memory for each CPU.")
   void memoryPerCpu(String text) {
     memory = SlurmValues.memory("--mem-per-cpu", text);
     memoryPer = Per.CPU;
   }
 
-  @Option(names = "--mem-per-gpu", paramLabel = "SIZE", description = "Memory for each GPU.")
+  @Option(
+      order = 8,
+      names = "--mem-per-gpu",
+      paramLabel = "SIZE",
+      description = "Memory for each GPU.")
   void memoryPerGpu(String text) {
     memory = SlurmValues.memory("--mem-per-gpu", text);
     memoryPer = Per.GPU;

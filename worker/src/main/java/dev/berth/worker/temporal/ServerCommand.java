@@ -29,7 +29,7 @@ record ServerCommand(Path program, Path directory) {
           "history.visibilityProcessorSchedulerWorkerCount=1",
           // It would keep thousands of closed workflows in memory, and as many threads for one
           // database.
-          "history.hostLevelCacheMaxSize=128",
+          "history.hostLevelCacheMaxSize=256",
           "history.transferProcessorSchedulerWorkerCount=16",
           "history.timerProcessorSchedulerWorkerCount=16",
           // The development server would read its search attributes twenty times for each job.

@@ -197,8 +197,10 @@ public final class TemporalLink implements Closeable {
     } catch (StatusRuntimeException e) {
       service.noteAnswer(false);
       String why = Words.printable(service.explain(e));
+      // The node's own server is expected to be away at first, and its keeper says why it is later.
+      boolean isRemote = service instanceof SiteTemporal || service instanceof JoinedTemporal;
       if (!Thread.currentThread().isInterrupted()
-          && (failure == null || (!why.equals(failure) && description().contains(":")))) {
+          && (failure == null || (isRemote && !why.equals(failure)))) {
         log.warn("Temporal ({}) is unreachable: {}", description(), why);
       }
       failure = why;

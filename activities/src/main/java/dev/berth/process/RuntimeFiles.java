@@ -15,15 +15,15 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * Where conmon writes each exit status first: in memory, so that a full disk cannot lose it. It
- * also writes it beside the logs, which outlasts a claim's member. A container's directory here
- * holds crun's state too.
+ * What crun and conmon keep in memory for each container, where a full disk cannot lose it: crun's
+ * state, and the exit status. conmon also writes that beside the logs, which outlasts a claim's
+ * member.
  */
-public record ExitFiles(Path root) {
-  static final String NAME = "exit";
+public record RuntimeFiles(Path root) {
+  static final String EXIT = "exit";
 
-  public static ExitFiles named(String node) {
-    return new ExitFiles(Path.of("/run", node));
+  public static RuntimeFiles named(String node) {
+    return new RuntimeFiles(Path.of("/run", node));
   }
 
   /** Once the node has no containers. */
@@ -41,13 +41,13 @@ public record ExitFiles(Path root) {
   }
 
   /** conmon writes it after the last of the job's output. */
-  Optional<Integer> read(Attempt attempt, Path logs) throws IOException {
+  Optional<Integer> exitCode(Attempt attempt, Path logs) throws IOException {
     Claim claim = attempt.claim();
     Path directory =
         claim == null
             ? of(attempt.id())
             : ofSeat(requireNonNull(claim.member()), requireNonNull(claim.seat()));
-    for (Path file : List.of(directory.resolve(NAME), logs.resolve(Crun.ID))) {
+    for (Path file : List.of(directory.resolve(EXIT), logs.resolve(Crun.ID))) {
       String text = Files.exists(file) ? readIfThere(file) : "";
       if (text.matches("\\d{1,3}")) {
         return Optional.of(Integer.valueOf(text));
