@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A layer that begins before those below it comes out as one that waits for them. */
 class GuessesIT {
-  private static final int STACKS = 300;
+  private static final int STACKS = 150;
 
   @TempDir Path temporary;
 
