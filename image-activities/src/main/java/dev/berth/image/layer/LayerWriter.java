@@ -69,6 +69,9 @@ public final class LayerWriter {
   private String lastDirectory = "";
   private MergedView.Node lastNode;
 
+  /** That directory's time, if new entries have changed it and it is yet to be put back. */
+  private @Nullable Instant lastTime;
+
   /** {@code charge} is told the bytes about to be written, and may refuse by throwing. */
   public LayerWriter(Path directory, Lower lower, LongConsumer charge, DiskReserve reserve) {
     this.root = Linux.raw(directory.toString());
@@ -102,7 +105,7 @@ public final class LayerWriter {
       if (entry.size() > buffer.length) {
         reserve.checkCouldFit(entry.size());
       }
-      reserve.makeRoom(ENTRY_BYTES);
+      reserve.makeRoom(ENTRY_BYTES + Math.min(entry.size(), buffer.length));
       EntryPath path = EntryPath.parse(entry.name());
       if (path.name().startsWith(WHITEOUT)) {
         stopGuessing();
@@ -110,6 +113,7 @@ public final class LayerWriter {
       } else if (!path.name().isEmpty()) {
         add(path, entry, tar);
       } else if (entry.type() == TarReader.Type.DIRECTORY) {
+        restoreTime();
         ownRoot = entry.metadata();
         ownRoot.applyTo(root, false);
       } else {
@@ -121,6 +125,7 @@ public final class LayerWriter {
 
   /** Waits for the layers below, and leaves this one as if they had been there from the start. */
   private void stopGuessing() throws IOException, InterruptedException {
+    restoreTime();
     if (guesses == null) {
       return;
     }
@@ -147,7 +152,17 @@ public final class LayerWriter {
             || (entry.type() == TarReader.Type.HARD_LINK && findLinked(entry).isEmpty()))) {
       stopGuessing();
     }
-    keepingTime(directory, () -> create(location, exists, entry, content));
+    if (lastTime == null) {
+      lastTime = Linux.status(root + directory).orElseThrow().modified();
+    }
+    create(location, exists, entry, content);
+  }
+
+  private void restoreTime() throws IOException {
+    if (lastTime != null) {
+      Linux.setModified(root + lastNode.path(), lastTime);
+      lastTime = null;
+    }
   }
 
   private void create(String location, boolean exists, TarReader.Entry entry, InputStream content)
@@ -177,7 +192,9 @@ public final class LayerWriter {
       default -> {
         try (OutputStream file =
             Files.newOutputStream(Linux.path(location), StandardOpenOption.CREATE_NEW)) {
-          Streams.copy(Streams.counted(content, reserve::makeRoom), file, buffer);
+          boolean hasRoom = entry.size() <= buffer.length;
+          Streams.copy(
+              hasRoom ? content : Streams.counted(content, reserve::makeRoom), file, buffer);
         }
         if (entry.size() > LARGE_FILE_BYTES) {
           // The sync at the pull's end then has little left to wait for.
@@ -224,6 +241,7 @@ public final class LayerWriter {
   /** Makes sure that this layer has the directory, and returns its path without links. */
   private String enter(String directory) throws IOException, InterruptedException {
     if (!directory.equals(lastDirectory)) {
+      restoreTime();
       lastNode = reach(directory);
       lastDirectory = directory;
       copyUp(lastNode);

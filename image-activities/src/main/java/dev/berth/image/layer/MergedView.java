@@ -174,8 +174,8 @@ public final class MergedView {
   }
 
   static List<String> names(String path) {
-    return Arrays.stream(path.split("/", -1))
-        .filter(name -> !name.isEmpty() && !name.equals("."))
-        .toList();
+    List<String> names = new ArrayList<>(Arrays.asList(path.split("/", -1)));
+    names.removeIf(name -> name.isEmpty() || name.equals("."));
+    return names;
   }
 }
