@@ -55,6 +55,26 @@ final class LeanLaunchIT {
   }
 
   @Test
+  void historyLeavesOutArgumentsAndNullsButAResultKeepsItsNulls() throws Exception {
+    String launch = Names.launch(TestNode.NAME, api.run(job("true")).id());
+    String noPool = "pool\\\":null";
+
+    eventually(() -> {
+      var history = WorkflowExecutionHistory.fromJson(new Histories(node).of(launch));
+      assertThat(history.getLastEvent().getWorkflowExecutionCompletedEventAttributes().toString())
+          .contains(noPool);
+      assertThat(history.getEvents())
+          .filteredOn(event -> event.hasMarkerRecordedEventAttributes())
+          .map(event -> event.getMarkerRecordedEventAttributes().getDetailsMap())
+          .isNotEmpty()
+          .allSatisfy(details -> {
+            assertThat(details).doesNotContainKey("input");
+            assertThat(String.valueOf(details.get("result"))).doesNotContain(noPool);
+          });
+    });
+  }
+
+  @Test
   void aJobThatWaitsKeepsAnImageThatWasStoredWhenItCame() throws Exception {
     Status first = api.launch(job("sleep 600", "gpus", 1));
     Status waiting = api.launch(job("exit 7", "gpus", 1, "image", Busybox.NAME));

@@ -3,6 +3,8 @@ package dev.berth.workflow;
 import static dev.berth.model.BerthException.Kind.INVALID;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.model.BerthException;
 import dev.berth.model.BerthException.Kind;
 import dev.berth.model.Json;
@@ -12,6 +14,7 @@ import io.temporal.common.converter.DataConverterException;
 import io.temporal.common.converter.DefaultDataConverter;
 import io.temporal.common.converter.JacksonJsonPayloadConverter;
 import io.temporal.failure.ApplicationFailure;
+import io.temporal.payload.context.ActivitySerializationContext;
 import io.temporal.payload.context.SerializationContext;
 import java.io.IOException;
 import java.lang.reflect.Type;
@@ -26,25 +29,40 @@ public final class Payloads {
   private Payloads() {}
 
   public static DataConverter converter() {
-    return new DefaultDataConverter(DefaultDataConverter.STANDARD_PAYLOAD_CONVERTERS) {
-      // The SDK's own exception would fail the workflow task, for ever, and not the workflow.
-      @Override
-      public <T> T fromPayload(Payload payload, Class<T> type, Type generic) {
-        try {
-          return super.fromPayload(payload, type, generic);
-        } catch (DataConverterException e) {
-          throw failure(
-              e.getCause() instanceof IOException cause
-                  ? Json.explain(cause)
-                  : INVALID.because("the input is not JSON", e));
-        }
-      }
+    return new Strict(Json.MAPPER);
+  }
 
-      @Override
-      public DataConverter withContext(SerializationContext context) {
-        return this;
+  private static final class Strict extends DefaultDataConverter {
+    /** Only workflows read what activities return, so there the nulls would only fill histories. */
+    private static final Strict FOR_ACTIVITIES =
+        new Strict(Json.MAPPER.copy().setDefaultPropertyInclusion(JsonInclude.Include.NON_NULL));
+
+    private static final DataConverter READER =
+        newDefaultInstance()
+            .withPayloadConverterOverrides(new JacksonJsonPayloadConverter(Json.MAPPER));
+
+    Strict(ObjectMapper writer) {
+      super(STANDARD_PAYLOAD_CONVERTERS);
+      withPayloadConverterOverrides(new JacksonJsonPayloadConverter(writer));
+    }
+
+    // The SDK's own exception would fail the workflow task, for ever, and not the workflow.
+    @Override
+    public <T> T fromPayload(Payload payload, Class<T> type, Type generic) {
+      try {
+        return READER.fromPayload(payload, type, generic);
+      } catch (DataConverterException e) {
+        throw failure(
+            e.getCause() instanceof IOException cause
+                ? Json.explain(cause)
+                : INVALID.because("the input is not JSON", e));
       }
-    }.withPayloadConverterOverrides(new JacksonJsonPayloadConverter(Json.MAPPER));
+    }
+
+    @Override
+    public DataConverter withContext(SerializationContext context) {
+      return context instanceof ActivitySerializationContext ? FOR_ACTIVITIES : this;
+    }
   }
 
   /** An error as a workflow's caller gets it: typed by its kind, and not retried. */

@@ -10,6 +10,8 @@ import io.temporal.common.SearchAttributeUpdate;
 import io.temporal.workflow.Workflow;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,13 +68,17 @@ final class Labels {
             outcome(status.state() == State.GONE ? status.outcome() : null)));
   }
 
-  /** Temporal would show one that is unset without need as "null". */
+  /**
+   * Sends the updates that change something, and the id, so that there is always an event to
+   * replay. Temporal would show one that is unset without need as "null".
+   */
   private static void upsert(List<SearchAttributeUpdate<?>> updates) {
+    Map<SearchAttributeKey<?>, Object> now = Workflow.getTypedSearchAttributes().getUntypedValues();
     Workflow.upsertTypedSearchAttributes(
         updates.stream()
             .filter(one ->
-                one.getValue().isPresent()
-                    || Workflow.getTypedSearchAttributes().containsKey(one.getKey()))
+                one.getKey().equals(Names.CONTAINER)
+                    || !Objects.equals(one.getValue().orElse(null), now.get(one.getKey())))
             .toArray(SearchAttributeUpdate<?>[]::new));
   }
 
