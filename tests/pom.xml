@@ -39,8 +39,6 @@
     <!-- How many test hosts run at once. -->
     <hosts>2</hosts>
     <archives>cli node</archives>
-    <!-- Most of the tests' workers live for seconds, in which compiling early would take a quarter of their CPU. -->
-    <worker.options>-XX:CompileThresholdScaling=1</worker.options>
   </properties>
 
   <build>
@@ -84,9 +82,6 @@
           <argLine>${test.jvm} --add-exports java.base/sun.nio.ch=ALL-UNNAMED</argLine>
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
           <trimStackTrace>false</trimStackTrace>
-          <systemPropertyVariables>
-            <berth.worker.options>${worker.options}</berth.worker.options>
-          </systemPropertyVariables>
           <environmentVariables>
             <BERTH_JAVA>${java.home}/bin/java</BERTH_JAVA>
             <LC_ALL>C.UTF-8</LC_ALL>

@@ -88,7 +88,7 @@ final class Worker {
     words.addAll(List.of(arguments));
     ProcessBuilder builder = new ProcessBuilder(words).directory(Host.scratch().toFile());
     builder.environment().putAll(Map.of("BERTH_HOME", home.toString(), "CALLERS_OWN", "private"));
-    return Shell.start(Host.withWorkerOptions(builder));
+    return Shell.start(builder);
   }
 
   Shell.Result cli(String... arguments) throws Exception {

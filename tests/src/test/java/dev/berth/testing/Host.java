@@ -98,14 +98,4 @@ public final class Host {
   private static Path open(Path directory) throws IOException {
     return Files.setAttribute(directory, "unix:mode", 0b1_111_111_111);
   }
-
-  /** Gives a command that starts a worker the JVM options that the build asks for. */
-  public static ProcessBuilder withWorkerOptions(ProcessBuilder berth) {
-    if (berth.command().contains("node")) {
-      berth
-          .environment()
-          .putIfAbsent("BERTH_JAVA_OPTIONS", System.getProperty("berth.worker.options", ""));
-    }
-    return berth;
-  }
 }

@@ -228,7 +228,7 @@ public final class TestNode
     words.addAll(List.of(arguments));
     ProcessBuilder builder = new ProcessBuilder(words).directory(Host.scratch().toFile());
     builder.environment().putAll(environment());
-    return Host.withWorkerOptions(builder);
+    return builder;
   }
 
   public Shell startCli(String... arguments) throws Exception {
