@@ -53,10 +53,12 @@ final class ChaosIT {
   private static final int MOST_IN_FLIGHT = 40;
   private static final Duration STALLED = Duration.ofMinutes(2);
 
+  /** A task that dies with Temporal waits out its timeout, and the worker may clean up first. */
   @RegisterExtension
   static final TestNode node =
       new TestNode("--simulate-gpus=" + GPUS, "--kill-timeout=1s")
-          .on(new SmallHost("2G", 2000, "1G"));
+          .on(new SmallHost("2G", 2000, "1G"))
+          .mayLag(true);
 
   private final Api api = node.api();
   private final Random random = new Random(SEED);
