@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /** One cgroup's directory. It may vanish at any time, and then reads as empty. */
 record Cgroup(Path path) {
@@ -36,7 +37,7 @@ record Cgroup(Path path) {
     try {
       return Files.readString(path.resolve(file)).strip();
     } catch (IOException e) {
-      if (has(file)) {
+      if (!isMissing(file, e)) {
         throw e;
       }
       return "";
@@ -81,10 +82,17 @@ record Cgroup(Path path) {
     try {
       write(file, value);
     } catch (IOException e) {
-      if (has(file)) {
+      if (!isMissing(file, e.getCause())) {
         throw e;
       }
     }
+  }
+
+  /**
+   * A file that was not found may have appeared since. One that goes while open fails otherwise.
+   */
+  private boolean isMissing(String file, @Nullable Throwable failure) {
+    return failure instanceof NoSuchFileException || !has(file);
   }
 
   List<Cgroup> children() throws IOException {
@@ -119,13 +127,15 @@ record Cgroup(Path path) {
 
   /** Removes the subtree, leaves first. The kernel refuses any cgroup that holds a process. */
   boolean remove() throws IOException {
-    if (!path.toFile().delete()) {
-      List<Cgroup> all = subtree();
-      for (int i = all.size() - 1; i >= 0; i--) {
-        all.get(i).path.toFile().delete();
-      }
-      return !exists();
+    if (removeIfBare()) {
+      return true;
     }
-    return true;
+    subtree().reversed().forEach(Cgroup::removeIfBare);
+    return !exists();
+  }
+
+  /** Removes it if it holds neither a process nor another cgroup. */
+  boolean removeIfBare() {
+    return path.toFile().delete();
   }
 }

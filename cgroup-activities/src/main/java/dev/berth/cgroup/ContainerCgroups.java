@@ -67,7 +67,23 @@ public final class ContainerCgroups implements ProcessTree {
           own.apply(hierarchy).remove();
         }
       } finally {
-        cgroups.helpers().close(id, name);
+        closeHelper(name);
+      }
+    }
+  }
+
+  /**
+   * A helper that comes after a destroy has made the container's cgroup again, and must take it
+   * along.
+   */
+  private void closeHelper(String name) {
+    synchronized (cgroups.helpers().lock(id)) {
+      cgroups.helpers().close(id, name);
+      if (!cgroups.helpers().anyOpen(id) && !job(tracker).exists()) {
+        for (Hierarchy hierarchy : cgroups.joinedBySupervisors()) {
+          leaf(hierarchy, Part.HELPERS).removeIfBare();
+          hierarchy.container(id).removeIfBare();
+        }
       }
     }
   }
@@ -267,8 +283,7 @@ public final class ContainerCgroups implements ProcessTree {
       List<Path> busy = new ArrayList<>();
       for (Hierarchy hierarchy : cgroups.all()) {
         // The known leaves by name: listing a cgroup costs more than removing it.
-        Arrays.stream(Part.values())
-            .forEach(part -> leaf(hierarchy, part).path().toFile().delete());
+        Arrays.stream(Part.values()).forEach(part -> leaf(hierarchy, part).removeIfBare());
         for (Cgroup top : tops(hierarchy).toList()) {
           if (!top.remove()) {
             busy.add(top.path());

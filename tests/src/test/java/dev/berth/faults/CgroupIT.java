@@ -3,6 +3,8 @@ package dev.berth.faults;
 import static dev.berth.testing.Api.job;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.cgroup.Cgroups;
+import dev.berth.cgroup.ContainerCgroups;
 import dev.berth.linux.Proc;
 import dev.berth.model.Spec;
 import dev.berth.model.State;
@@ -21,6 +23,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What other software, and the kernel, do to a container's cgroups and mounts. */
 @OnHost
@@ -47,6 +50,21 @@ final class CgroupIT {
     assertThat(api.stop("parent", "0s").state()).isEqualTo(State.GONE);
 
     assertThat(roots).noneMatch(root -> Files.exists(root.resolve("c-parent")));
+  }
+
+  /** A resize, or the cleaning of a warm member, can start its helper as a destroy ends. */
+  @Test
+  void aHelperThatComesAfterItsContainerLeavesNoCgroup(@TempDir Path state) throws Exception {
+    Cgroups cgroups = new Cgroups(state.resolve("roots"), "late-helper", null);
+    ContainerCgroups tree = cgroups.of("late");
+    tree.create(List.of());
+    tree.removeOrFail();
+
+    assertThat(tree.runHelper(List.of("cat", "/proc/self/cgroup"), Map.of()).output())
+        .contains("/c-late/helpers/");
+
+    assertThat(tree.exists()).isFalse();
+    assertThat(cgroups.removeRootsIfUnused()).isTrue();
   }
 
   @Test
