@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -46,15 +45,12 @@ public final class LayerWriter {
     List<Path> await() throws IOException, InterruptedException;
   }
 
-  private interface Change {
-    void make() throws IOException;
-  }
-
   private final String root;
   private final Lower lower;
   private final LongConsumer charge;
   private final DiskReserve reserve;
   private final byte[] buffer = new byte[Streams.BUFFER_BYTES];
+  private final DirectoryTime time = new DirectoryTime();
 
   private MergedView below = new MergedView(List.of());
   private MergedView view;
@@ -68,9 +64,6 @@ public final class LayerWriter {
   // Entries come directory by directory, so remembering the last one saves most look-ups.
   private String lastDirectory = "";
   private MergedView.Node lastNode;
-
-  /** That directory's time, if new entries have changed it and it is yet to be put back. */
-  private @Nullable Instant lastTime;
 
   /** {@code charge} is told the bytes about to be written, and may refuse by throwing. */
   public LayerWriter(Path directory, Lower lower, LongConsumer charge, DiskReserve reserve) {
@@ -113,7 +106,7 @@ public final class LayerWriter {
       } else if (!path.name().isEmpty()) {
         add(path, entry, tar);
       } else if (entry.type() == TarReader.Type.DIRECTORY) {
-        restoreTime();
+        time.restore();
         ownRoot = entry.metadata();
         ownRoot.applyTo(root, false);
       } else {
@@ -125,7 +118,7 @@ public final class LayerWriter {
 
   /** Waits for the layers below, and leaves this one as if they had been there from the start. */
   private void stopGuessing() throws IOException, InterruptedException {
-    restoreTime();
+    time.restore();
     if (guesses == null) {
       return;
     }
@@ -145,33 +138,25 @@ public final class LayerWriter {
       throws IOException, InterruptedException {
     String directory = enter(path.directory());
     String location = root + MergedView.childPath(directory, path.name());
-    boolean exists = Linux.status(location).isPresent();
+    Optional<Linux.Status> existing = Linux.status(location);
     if (guesses != null
-        && (exists
+        && (existing.isPresent()
             || guesses.isFull()
             || (entry.type() == TarReader.Type.HARD_LINK && findLinked(entry).isEmpty()))) {
       stopGuessing();
     }
-    if (lastTime == null) {
-      lastTime = Linux.status(root + directory).orElseThrow().modified();
-    }
-    create(location, exists, entry, content);
+    time.keep(root + directory);
+    create(location, existing, entry, content);
   }
 
-  private void restoreTime() throws IOException {
-    if (lastTime != null) {
-      Linux.setModified(root + lastNode.path(), lastTime);
-      lastTime = null;
-    }
-  }
-
-  private void create(String location, boolean exists, TarReader.Entry entry, InputStream content)
+  private void create(
+      String location, Optional<Linux.Status> existing, TarReader.Entry entry, InputStream content)
       throws IOException {
     if (entry.type() == TarReader.Type.DIRECTORY) {
-      makeDirectory(location, entry.metadata());
+      makeDirectory(location, existing, entry.metadata());
       return;
     }
-    if (exists) {
+    if (existing.isPresent()) {
       if (entry.type() == TarReader.Type.HARD_LINK && linkSource(entry).equals(location)) {
         return;
       }
@@ -226,8 +211,8 @@ public final class LayerWriter {
         .location();
   }
 
-  private static void makeDirectory(String location, Metadata metadata) throws IOException {
-    Optional<Linux.Status> existing = Linux.status(location);
+  private static void makeDirectory(
+      String location, Optional<Linux.Status> existing, Metadata metadata) throws IOException {
     if (existing.isEmpty()) {
       Linux.makeDirectory(location);
     } else if (existing.get().type() != Linux.DIRECTORY) {
@@ -241,7 +226,6 @@ public final class LayerWriter {
   /** Makes sure that this layer has the directory, and returns its path without links. */
   private String enter(String directory) throws IOException, InterruptedException {
     if (!directory.equals(lastDirectory)) {
-      restoreTime();
       lastNode = reach(directory);
       lastDirectory = directory;
       copyUp(lastNode);
@@ -296,7 +280,9 @@ public final class LayerWriter {
   private void addDirectory(String parent, String name, Metadata metadata) throws IOException {
     charge.accept(ENTRY_BYTES);
     reserve.makeRoom(ENTRY_BYTES);
-    keepingTime(parent, () -> makeDirectory(root + MergedView.childPath(parent, name), metadata));
+    time.keep(root + parent);
+    String location = root + MergedView.childPath(parent, name);
+    makeDirectory(location, Linux.status(location), metadata);
   }
 
   /** A whiteout hides what the layers below hold, never what this one does. */
@@ -313,8 +299,9 @@ public final class LayerWriter {
       return; // This layer has already deleted or replaced the directory.
     }
     if (whiteout.name().equals(OPAQUE_WHITEOUT)) {
-      String path = copyUp(directory);
-      keepingTime(path, () -> makeOpaque(root + path));
+      String location = root + copyUp(directory);
+      time.keep(location);
+      makeOpaque(location);
       return;
     }
     MergedView.Node hidden = MergedView.child(directory, name).orElse(null);
@@ -322,11 +309,11 @@ public final class LayerWriter {
       return;
     }
     if (!hidden.layers().getFirst().equals(root)) {
-      keepingTime(
-          copyUp(directory),
-          () -> Linux.makeNode(root + hidden.path(), Linux.CHARACTER_DEVICE, 0, 0));
+      time.keep(root + copyUp(directory));
+      Linux.makeNode(root + hidden.path(), Linux.CHARACTER_DEVICE, 0, 0);
     } else if (hidden.isDirectory()) {
-      keepingTime(hidden.path(), () -> makeOpaque(hidden.location()));
+      time.keep(hidden.location());
+      makeOpaque(hidden.location());
     }
   }
 
@@ -349,11 +336,5 @@ public final class LayerWriter {
         }
       }
     }
-  }
-
-  private void keepingTime(String directory, Change change) throws IOException {
-    Instant modified = Linux.status(root + directory).orElseThrow().modified();
-    change.make();
-    Linux.setModified(root + directory, modified);
   }
 }

@@ -137,7 +137,11 @@ public final class Installation implements Closeable {
               Tasks.result(previous);
               return layout.layers(stack(ids.indexOf(layer.id())));
             };
-        tasks.add(threads.submit(() -> unpack(unpacker, layer, supply, lower)));
+        tasks.add(
+            threads.submit(() -> {
+              unpack(unpacker, layer, supply, lower);
+              return null;
+            }));
       }
       List<Blob> later = new ArrayList<>(missingBlobs());
       for (Future<?> task : tasks) {
@@ -154,13 +158,12 @@ public final class Installation implements Closeable {
     }
   }
 
-  private Blueprint.Layer unpack(
+  private void unpack(
       Unpacker unpacker, Blueprint.Layer layer, Supply supply, LayerWriter.Lower lower)
       throws IOException, InterruptedException {
     Path blob = supply.await(layer.blob());
     try {
       unpacker.unpack(layer, blob, lower, origin(layer));
-      return layer;
     } catch (BerthException e) {
       String place = (ids.indexOf(layer.id()) + 1) + " of " + ids.size();
       throw e.kind().because("layer " + place + ": " + e.getMessage(), e);
