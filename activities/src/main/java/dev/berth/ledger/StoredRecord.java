@@ -81,7 +81,7 @@ public final class StoredRecord {
   /** The parser leaves a missing field null, which would fail later, far from its cause. */
   private static boolean isComplete(Object value) {
     if (value instanceof Collection<?> items) {
-      return items.isEmpty() || items.stream().allMatch(StoredRecord::isComplete);
+      return items.stream().allMatch(StoredRecord::isComplete);
     } else if (value instanceof Map<?, ?> map) {
       return isComplete(map.values());
     }

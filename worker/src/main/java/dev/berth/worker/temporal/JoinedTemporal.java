@@ -43,6 +43,11 @@ public final class JoinedTemporal implements TemporalService {
   }
 
   @Override
+  public boolean isRemote() {
+    return true;
+  }
+
+  @Override
   public String description() {
     return address;
   }

@@ -9,6 +9,7 @@ import io.temporal.envconfig.ClientConfigProfile;
 import io.temporal.envconfig.ClientConfigTLS;
 import io.temporal.serviceclient.WorkflowServiceStubs;
 import io.temporal.serviceclient.WorkflowServiceStubsOptions;
+import java.time.Duration;
 import java.util.Map;
 
 /** A site's cluster. Namespace, TLS and API key come from Temporal's own variables and profiles. */
@@ -52,6 +53,17 @@ public final class SiteTemporal implements TemporalService {
     } finally {
       stranger.shutdownNow();
     }
+  }
+
+  @Override
+  public boolean isRemote() {
+    return true;
+  }
+
+  /** A site's server hears this from every node. */
+  @Override
+  public Duration checkInterval() {
+    return Duration.ofSeconds(10);
   }
 
   @Override

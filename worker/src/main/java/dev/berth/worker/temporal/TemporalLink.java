@@ -34,10 +34,6 @@ import org.slf4j.LoggerFactory;
 /** The node's client and worker. They share one client, without which no start is eager. */
 public final class TemporalLink implements Closeable {
   private static final Logger log = LoggerFactory.getLogger(TemporalLink.class);
-  private static final Duration CHECK_INTERVAL = Duration.ofSeconds(2);
-
-  /** A site's server hears this from every node. */
-  private static final Duration SITE_CHECK_INTERVAL = Duration.ofSeconds(10);
 
   /** Well above what launches can hold: see NodeActivityWorker. */
   private static final int SLOTS = 400;
@@ -158,11 +154,11 @@ public final class TemporalLink implements Closeable {
   }
 
   private void keepConnected() {
-    Duration interval = service instanceof SiteTemporal ? SITE_CHECK_INTERVAL : CHECK_INTERVAL;
+
     try {
       while (true) {
         check();
-        long next = System.nanoTime() + interval.toNanos();
+        long next = System.nanoTime() + service.checkInterval().toNanos();
         do {
           Thread.sleep(100);
         } while (isReachable() && System.nanoTime() - next < 0);
@@ -198,9 +194,9 @@ public final class TemporalLink implements Closeable {
       service.noteAnswer(false);
       String why = Words.printable(service.explain(e));
       // The node's own server is expected to be away at first, and its keeper says why it is later.
-      boolean isRemote = service instanceof SiteTemporal || service instanceof JoinedTemporal;
+
       if (!Thread.currentThread().isInterrupted()
-          && (failure == null || (isRemote && !why.equals(failure)))) {
+          && (failure == null || (service.isRemote() && !why.equals(failure)))) {
         log.warn("Temporal ({}) is unreachable: {}", description(), why);
       }
       failure = why;

@@ -7,6 +7,7 @@ import io.grpc.StatusRuntimeException;
 import io.temporal.serviceclient.WorkflowServiceStubsOptions;
 import java.io.Closeable;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
 
 /** A Temporal server that the node can use. */
@@ -37,6 +38,19 @@ public interface TemporalService extends Closeable {
     boolean hasCause =
         failure.getStatus().getCode() == Code.UNAVAILABLE && failure.getCause() != null;
     return String.valueOf((hasCause ? requireNonNull(failure.getCause()) : failure).getMessage());
+  }
+
+  /**
+   * Whether it runs on another machine. The node's own server has a keeper, which says why it is
+   * away.
+   */
+  default boolean isRemote() {
+    return false;
+  }
+
+  /** How often the node checks that it answers. */
+  default Duration checkInterval() {
+    return Duration.ofSeconds(2);
   }
 
   /** Whether it answers queries over workflows. */
