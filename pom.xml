@@ -248,14 +248,9 @@
         </plugins>
       </build>
     </profile>
-    <!-- The formatter, Error Prone and NullAway. -Dquick leaves them out. -->
+    <!-- The formatter, Error Prone and NullAway, which CI adds. They see only what is compiled anew. -->
     <profile>
       <id>checks</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
       <build>
         <plugins>
           <plugin>
@@ -314,7 +309,7 @@
         </plugins>
       </build>
     </profile>
-    <!-- Gets the tools that the tests need, once, before any module. -Dquick leaves this out too. -->
+    <!-- Gets the tools that the tests need, once, before any module. -Dquick leaves this out. -->
     <profile>
       <id>set-up</id>
       <activation>
