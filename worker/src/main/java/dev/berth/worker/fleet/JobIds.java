@@ -26,15 +26,18 @@ import io.temporal.client.WorkflowExecutionAlreadyStarted;
 import io.temporal.client.WorkflowFailedException;
 import io.temporal.client.WorkflowOptions;
 import io.temporal.failure.CanceledFailure;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The workflows that hold the ids of the cluster's jobs and gangs. */
 public final class JobIds {
   private final WorkflowClient client;
   private final Registry registry;
+  private final Turns turns = new Turns(Duration.ofMinutes(1));
 
   public JobIds(TemporalLink temporal, Registry registry) {
     client = temporal.client();
@@ -59,7 +62,7 @@ public final class JobIds {
   Optional<RunStatus> find(String id, @Nullable String user) {
     return Optional.of(id)
         .filter(SpecRules::isName)
-        .flatMap(name -> registry.describe(Names.job(name)))
+        .flatMap(this::describe)
         .map(workflow -> statusOf(id, workflow, user));
   }
 
@@ -75,27 +78,20 @@ public final class JobIds {
             .orElse(new RunStatus(id, null, List.of(), null));
     return isOpen(workflow) || shown.ending() != null
         ? shown
-        : new RunStatus(
-            id,
-            null,
-            shown.members(),
-            Deadlines.within(Deadlines.USUAL, () -> ending(id, workflow.getExecution())));
+        : new RunStatus(id, null, shown.members(), call(() -> ending(id, workflow.getExecution())));
   }
 
   public void cancel(String id) {
-    Deadlines.within(
-        Deadlines.USUAL,
-        () -> {
-          client.newUntypedWorkflowStub(Names.job(id)).cancel();
-          return id;
-        });
+    call(() -> {
+      client.newUntypedWorkflowStub(Names.job(id)).cancel();
+      return id;
+    });
   }
 
   /** A workflow that has closed keeps its id if a node may have had the job. */
   boolean isTakenBy(String id, Fingerprint fingerprint) {
     Optional<WorkflowExecutionInfo> holder =
-        registry
-            .describe(Names.job(id))
+        describe(id)
             .filter(workflow ->
                 isOpen(workflow)
                     || workflow.getStatus()
@@ -110,6 +106,14 @@ public final class JobIds {
       throw CONFLICT.because("the id " + quote(id) + " is taken by a different job");
     }
     return holder.isPresent();
+  }
+
+  private Optional<WorkflowExecutionInfo> describe(String id) {
+    return turns.take(() -> registry.describe(Names.job(id)));
+  }
+
+  private <T> T call(Supplier<T> call) {
+    return turns.take(() -> Deadlines.within(Deadlines.USUAL, call));
   }
 
   private static boolean isOpen(WorkflowExecutionInfo workflow) {
@@ -129,8 +133,7 @@ public final class JobIds {
             .setMemo(Map.of(Job.FINGERPRINT, fingerprint))
             .build();
     try {
-      Deadlines.within(
-          Deadlines.USUAL, () -> client.newUntypedWorkflowStub(type, options).start(request));
+      call(() -> client.newUntypedWorkflowStub(type, options).start(request));
     } catch (WorkflowExecutionAlreadyStarted e) {
       // Another request came between; this throws if it is a different one.
       isTakenBy(id, fingerprint);
