@@ -9,6 +9,7 @@ import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
+import java.util.List;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
@@ -28,6 +29,10 @@ final class Tls {
 
   /** The protocol of Temporal's own clients. */
   static final String GRPC = "h2";
+
+  /** With only Java's first compiler, AES is five times slower than ChaCha20. */
+  private static final List<String> CIPHERS =
+      List.of("TLS_CHACHA20_POLY1305_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_AES_128_GCM_SHA256");
 
   private Tls() {}
 
@@ -75,6 +80,7 @@ final class Tls {
           (SSLSocket) context.getSocketFactory().createSocket(socket, null, socket.getPort(), true);
       SSLParameters parameters = tls.getSSLParameters();
       parameters.setProtocols(new String[] {"TLSv1.3"});
+      parameters.setCipherSuites(CIPHERS.toArray(String[]::new));
       parameters.setApplicationProtocols(protocols);
       tls.setSSLParameters(parameters);
       return tls;
