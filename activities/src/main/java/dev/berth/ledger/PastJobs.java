@@ -1,12 +1,14 @@
 package dev.berth.ledger;
 
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,10 +35,13 @@ public final class PastJobs {
    * lock.
    */
   public Stream<Job> select(LedgerFile.Filter filter) {
-    return ledger.atomically(() ->
-        Stream.concat(
-            unwritten.stream().filter(filter::selects).toList().stream(),
-            file.gone(filter).stream().flatMap(row -> file.unreadable.parse(row).stream())));
+    List<Supplier<Optional<Job>>> jobs = new ArrayList<>();
+    synchronized (ledger) {
+      unwritten.stream().filter(filter::selects).forEach(job -> jobs.add(() -> Optional.of(job)));
+      file.gone(filter).forEach(row -> jobs.add(() -> file.unreadable.parse(row)));
+    }
+    // From one list, which a parallel stream can split.
+    return jobs.stream().flatMap(job -> job.get().stream());
   }
 
   /** Newest first. They are read only as far as they are taken. */

@@ -14,8 +14,10 @@ import dev.berth.worker.lifecycle.Lookup;
 import dev.berth.worker.lifecycle.Statuses;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -69,7 +71,8 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
   /** With a limit, the records of tasks and of jobs with other names are not read. */
   private Stream<Job> lastGone(Selection wanted) {
     if (wanted.limit() == null) {
-      return gone(null).filter(job -> !job.isTask());
+      // Nearly all the time goes into parsing the records.
+      return gone(null).parallel().filter(job -> !job.isTask()).toList().stream();
     }
     Map<String, Boolean> arrays = new HashMap<>();
     Predicate<TaskId> hasArray =
@@ -98,10 +101,23 @@ record OwnJobs(Ledger ledger, Statuses statuses, int uid) {
   /** The arrays of this name that are spread over the cluster, and have had a task here. */
   List<Match> spreadArrays(String name) {
     return Match.best(
-        spreadTasks(gone(null).limit(MOST_SEARCHED))
+        spreadTasks(lastTaskOfEachArray())
             .filter(task -> name.equals(task.spec().name()))
             .map(task -> ofArray(task, name))
             .toList());
+  }
+
+  /** A task has no name of its own, so its record has to be read for its array's. */
+  private Stream<Job> lastTaskOfEachArray() {
+    Set<String> arrays = new HashSet<>();
+    return ledger
+        .past()
+        .labels(uid == 0 ? null : uid)
+        .limit(MOST_SEARCHED)
+        .filter(label -> label.name() == null)
+        .filter(
+            label -> TaskId.parse(label.id()).filter(task -> arrays.add(task.array())).isPresent())
+        .flatMap(label -> ledger.findJob(label.id()).stream());
   }
 
   private static Match ofArray(Job task, String text) {
