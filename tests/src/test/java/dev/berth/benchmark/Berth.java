@@ -24,6 +24,8 @@ import java.util.Map;
 
 /** A node with the default Temporal, its state on disk and the busybox image, and its local API. */
 final class Berth implements Contender, AutoCloseable {
+  static final int LINE_BYTES = 100;
+
   final TestNode node;
   final Api api;
   final TemporalClient temporal;
@@ -49,6 +51,11 @@ final class Berth implements Contender, AutoCloseable {
     spec.put("command", command);
     spec.putIfAbsent("image", Busybox.NAME);
     return spec;
+  }
+
+  /** A script that prints so many bytes. */
+  static String writing(long bytes) {
+    return "yes " + "x".repeat(LINE_BYTES - 1) + " | head -c " + bytes;
   }
 
   /** Checks how a job ended, and returns the time. */

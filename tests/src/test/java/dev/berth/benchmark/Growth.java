@@ -36,6 +36,11 @@ final class Growth {
     add(row, work.sample(Math.min(3, Options.ROUNDS)));
   }
 
+  /** One run of something that takes so many jobs, as the time for each. */
+  void each(String row, int jobs, Work work) throws Exception {
+    add(row + ", for each job", work.sample(1).median() / jobs);
+  }
+
   double ratio(String row) {
     return rows.get(row).get(1).median() / rows.get(row).get(0).median();
   }

@@ -52,7 +52,8 @@ final class Options {
     LOGS,
     PULL,
     QUEUE,
-    SWEEP
+    SWEEP,
+    SHARE
   }
 
   private Options() {}

@@ -3,22 +3,17 @@ package dev.berth.benchmark;
 import static dev.berth.benchmark.Options.wants;
 import static dev.berth.benchmark.Report.figure;
 import static java.lang.Double.NaN;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.berth.benchmark.Options.Measure;
-import dev.berth.ledger.Job;
-import dev.berth.ledger.Ledger;
-import dev.berth.ledger.LedgerFile;
-import dev.berth.ledger.NodeClock;
 import dev.berth.model.Ids;
 import dev.berth.model.ImageStatus;
-import dev.berth.model.Json;
 import dev.berth.model.Status;
 import dev.berth.testing.Api;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +25,6 @@ import org.junit.jupiter.api.TestMethodOrder;
 /** Each feature small and large, on a node of its own. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 final class ScaleBenchmark extends Part {
-  private static final int LINE_BYTES = 100;
 
   /** The SDK wakes for each local activity's 10 s timeout, even one that it has cancelled. */
   private static final Duration TIMERS_LAPSE = Duration.ofSeconds(12);
@@ -84,10 +78,12 @@ final class ScaleBenchmark extends Part {
     assumeTrue(wants(Measure.PS));
     Growth growth = new Growth();
     try (Berth berth = new Berth()) {
-      String id = berth.api.run(Berth.spec(Contender.TRUE, "name", "first")).id();
+      String id = berth.api.run(Berth.spec(Contender.TRUE, "name", Records.ORIGINAL)).id();
       int held = 1;
       for (int size : sizes(Options.RECORDS)) {
-        copyRecord(berth, id, size - held);
+        berth.killWorker();
+        Records.copy(berth.node.home(), id, size - held);
+        berth.node.start();
         held = size;
         assertThat(berth.api.get("/v1/containers?all").as(Status[].class)).hasSize(size);
         growth.thrice("`ps --all`, API", () -> berth.get("/v1/containers?all"));
@@ -95,7 +91,7 @@ final class ScaleBenchmark extends Part {
             "`ps --all`, CLI", () -> assertThat(berth.cli("ps", "--all")).hasLineCount(size + 1));
         growth.thrice("Jobs, dashboard", berth.page("/jobs"));
         growth.often("`ps`, API", berth.api::live);
-        growth.often("`inspect` by name, API", () -> berth.api.status("first"));
+        growth.often("`inspect` by name, API", () -> berth.api.status(Records.ORIGINAL));
         growth.often(
             "`inspect` by the start of an id, API", () -> berth.api.status(id.substring(0, 10)));
       }
@@ -114,11 +110,16 @@ final class ScaleBenchmark extends Part {
         String id = Ids.random();
         long bytes = megabytes * 1_000_000L;
 
-        Map<String, Object> writer =
-            Api.job("yes " + "x".repeat(LINE_BYTES - 1) + " | head -c " + bytes, "id", id);
+        Map<String, Object> writer = Api.job(Berth.writing(bytes), "id", id);
         growth.add(
             "The job that writes it",
             ((Work) () -> Berth.ended(berth.api.run(writer), 0)).sample(1));
+        Path file = newDirectory().resolve("output");
+        Map<String, Object> toFile = Api.job(Berth.writing(bytes), "output", file.toString());
+        growth.add(
+            "The same, with an output file",
+            ((Work) () -> Berth.ended(berth.api.run(toFile), 0)).sample(1));
+        assertThat(file).hasSize(bytes);
         ProcessBuilder curl =
             new ProcessBuilder(
                 "curl",
@@ -132,7 +133,8 @@ final class ScaleBenchmark extends Part {
         growth.thrice("`logs`, CLI", () -> assertThat(bytesFrom(cli)).isEqualTo(bytes));
       }
     }
-    print(growth, "Output in lines of " + LINE_BYTES + " bytes", Options.LOG_MEGABYTES, " MB");
+    print(
+        growth, "Output in lines of " + Berth.LINE_BYTES + " bytes", Options.LOG_MEGABYTES, " MB");
   }
 
   @Test
@@ -186,9 +188,23 @@ final class ScaleBenchmark extends Part {
     held.print(report, "Tasks on hold", "%,d".formatted(many), "%,d".formatted(many * 10));
   }
 
-  /** It comes last, since it leaves its queue to end with the test host. */
   @Test
   @Order(7)
+  void shares() throws Exception {
+    assumeTrue(wants(Measure.SHARE));
+    Growth growth = new Growth();
+    int few = Math.max(1, Options.PARKED / 20);
+    try (Berth berth = new Berth("--simulate-gpus=1")) {
+      berth.warmUp();
+      new Shares(berth, growth).measure(few);
+      new Shares(berth, growth).measure(few * 10);
+    }
+    growth.print(report, "Shares of one simulated GPU", "" + few, "" + few * 10);
+  }
+
+  /** It comes last, since it leaves its queue to end with the test host. */
+  @Test
+  @Order(8)
   void queue() throws Exception {
     assumeTrue(wants(Measure.QUEUE));
     Growth growth = new Growth();
@@ -205,26 +221,6 @@ final class ScaleBenchmark extends Part {
 
   private void print(Growth growth, String title, int large, String unit) throws IOException {
     growth.print(report, title, sizes(large).get(0) + unit, "%,d%s".formatted(large, unit));
-  }
-
-  /** Writes copies of a real record into the ledger, between two workers. */
-  private static void copyRecord(Berth berth, String id, int copies) throws Exception {
-    berth.killWorker();
-    try (Ledger ledger =
-        new Ledger(
-            new LedgerFile(berth.node.home().resolve("state/ledger.db"), _ -> 0),
-            NodeClock.system())) {
-      String record = new String(Json.bytes(ledger.job(id)), UTF_8);
-      for (int i = 0; i < copies; i++) {
-        ledger
-            .lifecycle()
-            .add(
-                Json.MAPPER.readValue(
-                    record.replace(id, Ids.random()).replace("\"first\"", "\"copy\""), Job.class),
-                false);
-      }
-    }
-    berth.node.start();
   }
 
   private static long bytesFrom(ProcessBuilder command) throws Exception {

@@ -17,16 +17,16 @@ record Sweeps(Berth berth, Growth growth) {
   /** Tasks that run to their end. */
   void run(int tasks) throws Exception {
     String range = "1-" + tasks;
-    each("An array, API", tasks, () -> berth.array(tasks).await());
-    each(
+    growth.each("An array, API", tasks, () -> berth.array(tasks).await());
+    growth.each(
         "An array, CLI",
         tasks,
         () -> berth.cli("run", "--array", range + "%8", "--image", Busybox.NAME, "--", "true"));
-    each(
+    growth.each(
         "An array, Temporal",
         tasks,
         () -> berth.temporal.run(Berth.spec(Contender.TRUE, "array", range)).await());
-    each("A chain of dependencies, API", tasks, () -> chain(tasks));
+    growth.each("A chain of dependencies, API", tasks, () -> chain(tasks));
     growth.thrice("`usage`, API", () -> berth.get("/v1/usage"));
     growth.thrice("`usage`, CLI", () -> berth.cli("usage"));
     growth.thrice("Usage, dashboard", berth.page("/usage"));
@@ -68,9 +68,5 @@ record Sweeps(Berth berth, Growth growth) {
       berth.api.launch(Berth.spec(Contender.TRUE, "id", ids.get(i), "after", after));
     }
     berth.job(ids.getLast()).await();
-  }
-
-  private void each(String row, int count, Work work) throws Exception {
-    growth.add(row + ", for each job", work.sample(1).median() / count);
   }
 }

@@ -34,14 +34,14 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 
 /** Real workers, each in a network namespace of its own, on one real Temporal server. */
-final class Cluster {
-  static final int GPUS = 2;
+public final class Cluster {
+  public static final int GPUS = 2;
   static final int MEMBER = 4001;
   static final int OTHER_MEMBER = 4002;
   static final int GROUP = 4000;
   static final int METRICS_PORT = 9090;
 
-  final List<Worker> workers = new ArrayList<>();
+  public final List<Worker> workers = new ArrayList<>();
   final ClusterTemporal server;
 
   /** Set once the cluster is formed. */
@@ -58,7 +58,7 @@ final class Cluster {
   private final List<String> mountsBefore;
 
   /** Formed by init and join, with n0 first. The flags are those of {@code berth node}. */
-  Cluster(int size, String... flags) throws Exception {
+  public Cluster(int size, String... flags) throws Exception {
     this(Host.berth(), false, size, flags);
     init();
     List<Shell> joins = new ArrayList<>();
@@ -152,11 +152,11 @@ final class Cluster {
     workers.forEach(Worker::awaitConnected);
   }
 
-  Worker worker(String name) {
+  public Worker worker(String name) {
     return workers.stream().filter(worker -> worker.name.equals(name)).findFirst().orElseThrow();
   }
 
-  WorkflowStub run(Map<String, Object> spec) {
+  public WorkflowStub run(Map<String, Object> spec) {
     return start("Run", Names.SHARED_QUEUE, spec);
   }
 
@@ -177,7 +177,7 @@ final class Cluster {
     return workflow;
   }
 
-  static <T> T result(WorkflowStub workflow, Class<T> type) throws TimeoutException {
+  public static <T> T result(WorkflowStub workflow, Class<T> type) throws TimeoutException {
     return workflow.getResult(150, SECONDS, type);
   }
 
@@ -293,7 +293,7 @@ final class Cluster {
     }
   }
 
-  void close() throws Exception {
+  public void close() throws Exception {
     try {
       // The first node last, since the others need its Temporal to destroy their jobs.
       for (Worker worker : workers.reversed()) {

@@ -17,11 +17,11 @@ import java.util.List;
 import java.util.Map;
 
 /** A node of a test {@link Cluster}: a real worker, in a network namespace of its own. */
-final class Worker {
-  final String name;
+public final class Worker {
+  public final String name;
   final String address;
-  final Path home = Host.newDirectory();
-  final Api api = new Api(home.resolve("berth.sock"));
+  public final Path home = Host.newDirectory();
+  public final Api api = new Api(home.resolve("berth.sock"));
   Shell shell;
 
   private final Cluster cluster;
@@ -40,7 +40,7 @@ final class Worker {
   }
 
   /** Of two flags with one name, the later counts. */
-  void start(String... more) throws Exception {
+  public void start(String... more) throws Exception {
     List<String> words =
         new ArrayList<>(
             List.of(
@@ -60,7 +60,7 @@ final class Worker {
     shell = startCli(List.of("nsenter", "--net=/run/netns/" + name), words.toArray(String[]::new));
   }
 
-  void awaitReady() {
+  public void awaitReady() {
     eventually(
         Duration.ofMinutes(2),
         () -> assertThat(cluster.state(name)).as(shell.err()).isEqualTo("ready"));
@@ -73,7 +73,7 @@ final class Worker {
         () -> assertThat(api.node().temporalReachable()).as(shell.err()).isTrue());
   }
 
-  void kill() throws InterruptedException {
+  public void kill() throws InterruptedException {
     shell.process.destroyForcibly().waitFor();
   }
 
@@ -91,7 +91,7 @@ final class Worker {
     return Shell.start(builder);
   }
 
-  Shell.Result cli(String... arguments) throws Exception {
+  public Shell.Result cli(String... arguments) throws Exception {
     return startCli(List.of(), arguments).finish();
   }
 
