@@ -60,6 +60,32 @@ class GuessesIT {
     assertThat(wrong).isPositive().isLessThan(right);
   }
 
+  @Test
+  void aLayerWithTooMuchToRememberWaitsForThoseBelowBeforeItsEnd() throws Exception {
+    Tools.require();
+    Tar tar = new Tar();
+    String deep = ("d".repeat(250) + "/").repeat(12);
+    for (int i = 0; i < 800; i++) {
+      tar.file(deep + i + "/file", "");
+    }
+    ByteArrayInputStream layer = new ByteArrayInputStream(tar.bytes());
+    List<Integer> unreadAtEachWait = new ArrayList<>();
+    LayerWriter.Lower lower =
+        () -> {
+          unreadAtEachWait.add(layer.available());
+          return List.of();
+        };
+
+    Path tree = Files.createTempDirectory(temporary, "");
+    try (Layout layout = new Layout(temporary.resolve("store"))) {
+      new LayerWriter(tree, lower, _ -> {}, new DiskReserve(layout, null, () -> {}))
+          .write(new TarReader(layer), true);
+    }
+
+    assertThat(unreadAtEachWait).singleElement().matches(bytes -> bytes > 100_000);
+    assertThat(tree.resolve(deep + "799/file")).exists();
+  }
+
   /** Returns all that it made, or why it refused. */
   private static Object unpack(
       byte[] layer, Path tree, List<Path> lower, DiskReserve reserve, boolean mayGuess)

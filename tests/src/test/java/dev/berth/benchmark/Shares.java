@@ -13,18 +13,33 @@ record Shares(Berth berth, Growth growth) {
   private static final String SHARE = "100M";
 
   void measure(int running) throws Exception {
+    Work preemption = preemption(running);
     for (int i = berth.api.live().size(); i < running; i++) {
-      berth.api.launch(
-          Berth.unlimited(List.of("sleep", "86400"), "gpuMemory", SHARE, "priority", "low"));
+      berth.api.launch(share(List.of("sleep", "86400")));
     }
-    Map<String, Object> share = Berth.unlimited(Contender.TRUE, "gpuMemory", SHARE);
+    preemption.prepare();
+    Map<String, Object> share = share(Contender.TRUE);
     growth.often("One more share, API", () -> Berth.ended(berth.api.run(share), 0));
     growth.thrice(
         "One more share, CLI",
-        () -> berth.cli("run", "--gpu-memory", SHARE, "--image", Busybox.NAME, "--", "true"));
+        () ->
+            berth.cli(
+                "run",
+                "--priority=low",
+                "--gpu-memory",
+                SHARE,
+                "--image",
+                Busybox.NAME,
+                "--",
+                "true"));
     growth.often("One more share, Temporal", () -> berth.temporal.job(share).await());
     growth.thrice("The overview, dashboard", berth.page("/"));
-    growth.thrice("A job that preempts them all, API", preemption(running));
+    growth.thrice("A job that preempts them all, API", preemption);
+  }
+
+  /** All are low, since a normal share would preempt the others and not join them. */
+  private static Map<String, Object> share(List<String> command) {
+    return Berth.unlimited(command, "gpuMemory", SHARE, "priority", "low");
   }
 
   private Work preemption(int running) {
