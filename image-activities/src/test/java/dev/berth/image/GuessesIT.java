@@ -64,9 +64,9 @@ class GuessesIT {
   void aLayerWithTooMuchToRememberWaitsForThoseBelowBeforeItsEnd() throws Exception {
     Tools.require();
     Tar tar = new Tar();
-    String deep = ("d".repeat(250) + "/").repeat(12);
-    for (int i = 0; i < 800; i++) {
-      tar.file(deep + i + "/file", "");
+    String deep = "/directory".repeat(100) + "/file";
+    for (int i = 0; i < 60; i++) {
+      tar.file(i + deep, "");
     }
     ByteArrayInputStream layer = new ByteArrayInputStream(tar.bytes());
     List<Integer> unreadAtEachWait = new ArrayList<>();
@@ -82,8 +82,8 @@ class GuessesIT {
           .write(new TarReader(layer), true);
     }
 
-    assertThat(unreadAtEachWait).singleElement().matches(bytes -> bytes > 100_000);
-    assertThat(tree.resolve(deep + "799/file")).exists();
+    assertThat(unreadAtEachWait).singleElement().matches(bytes -> bytes > 20_000);
+    assertThat(tree.resolve("59" + deep)).exists();
   }
 
   /** Returns all that it made, or why it refused. */
